@@ -3,7 +3,9 @@ package events
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,6 +21,8 @@ type Log struct {
 	policy  WarnPolicy
 	history []*Event
 	holding bool
+	// deprecations counts each kind's occurrences, by name.
+	deprecations map[string]int
 }
 
 // WarnPolicy is --warn-error and --warn-error-options. Lists hold event names;
@@ -26,6 +30,8 @@ type Log struct {
 // for every deprecation.
 type WarnPolicy struct {
 	Error, Warn, Silence []string
+	// EveryDeprecation shows each occurrence of a deprecation, not only the first.
+	EveryDeprecation bool
 }
 
 // Hold keeps events back until Release, since the project's own flags decide where they go.
@@ -82,13 +88,21 @@ func (l *Log) deliver(event *Event) {
 }
 
 // IsOutput reports whether the user asked for this text, so that no level hides it.
-func (e *Event) IsOutput() bool { return e.Kind == Print }
+func (e *Event) IsOutput() bool {
+	return e.Kind == Print || e.Kind == CompiledNode || e.Kind == ShowNode
+}
 
 // Notef emits a plain message.
 func (l *Log) Notef(level Level, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	l.Emit(Event{Kind: Note, Level: level, Message: message, Data: Data{"msg": message}})
 }
+
+// WarningTag and ErrorTag start messages as they do in dbt, where other programs look for them.
+const (
+	WarningTag = "[WARNING]: "
+	ErrorTag   = "[ERROR]: "
+)
 
 // ErrWarning is the cause of a warning that the policy made an error.
 var ErrWarning = errors.New("warning treated as an error")
@@ -99,12 +113,35 @@ func (l *Log) Warn(event Event) error {
 	case Error:
 		return &diag.Diagnostic{Kind: diag.Compilation, Message: event.Message, Cause: ErrWarning}
 	case Warn:
-		event.Level = Warn
-		l.Emit(event)
+		event.Level, event.Message = Warn, WarningTag+strings.TrimPrefix(event.Message, WarningTag)
+		if !event.Kind.IsDeprecation() || l.countDeprecation(event.Kind) {
+			l.Emit(event)
+		}
 	default:
 	}
 	return nil
 }
+
+// countDeprecation reports whether this occurrence is to be shown.
+func (l *Log) countDeprecation(kind Kind) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.deprecations == nil {
+		l.deprecations = map[string]int{}
+	}
+	l.deprecations[kind.Name]++
+	return l.policy.EveryDeprecation || l.deprecations[kind.Name] == 1
+}
+
+// Deprecations returns how often each deprecation was warned of, by event name.
+func (l *Log) Deprecations() map[string]int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return maps.Clone(l.deprecations)
+}
+
+// Blank emits an empty line.
+func (l *Log) Blank() { l.Emit(Event{Kind: Formatting, Level: Info}) }
 
 // Treatment returns what the policy makes of a kind of warning: Error, Warn or None.
 func (l *Log) Treatment(kind Kind) Level {
@@ -112,7 +149,7 @@ func (l *Log) Treatment(kind Kind) Level {
 	policy := l.policy
 	l.mu.Unlock()
 	names := []string{kind.Name}
-	if len(kind.Code) > 0 && kind.Code[0] == 'D' {
+	if kind.IsDeprecation() {
 		names = append(names, "Deprecations")
 	}
 	// An event's own name outranks its group, which outranks "all".

@@ -1,0 +1,62 @@
+MODULES := sdk coordinator $(patsubst %/go.mod,%,$(wildcard plugins/*/go.mod)) e2e
+PLUGINS := $(wildcard plugins/*/cmd/*)
+TOOLS := $(CURDIR)/.tools
+VENV := $(TOOLS)/venv
+PREFIX ?= /usr/local
+
+# Every module must build alone, as it does for someone who takes only that one.
+export GOWORK := off
+
+.PHONY: build demo test test-services bench lint generate install clean
+
+build:
+	CGO_ENABLED=0 go -C coordinator build -ldflags=-s -o $(CURDIR)/bin/ ./cmd/tenon
+	set -e; for plugin in $(PLUGINS); do go -C $$plugin build -ldflags=-s -o $(CURDIR)/bin/ .; done
+
+demo: build
+	bin/tenon build --project-dir examples/bakery
+	bin/tenon show --project-dir examples/bakery --select product_sales
+
+test: build
+	TENON_BIN=$(CURDIR)/bin scripts/with-postgres.sh sh -ec 'for module in $(MODULES); do go -C $$module test -count=1 ./...; done'
+
+test-services: build $(VENV)/installed
+	TENON_BIN=$(CURDIR)/bin $(VENV)/bin/pytest -q -p no:cacheprovider e2e/python
+
+bench: build
+	go -C e2e run ./cmd/bench -tenon $(CURDIR)/bin/tenon $(BENCH)
+
+lint: $(TOOLS)/buf $(TOOLS)/golangci-lint $(VENV)/installed
+	$(TOOLS)/buf lint
+	$(TOOLS)/buf format --diff --exit-code
+	set -e; for module in $(MODULES); do (cd $$module; go mod tidy -diff; $(TOOLS)/golangci-lint run ./...); done
+	$(VENV)/bin/ruff check --no-cache .
+	$(VENV)/bin/ruff format --no-cache --check .
+	$(VENV)/bin/mypy --strict --cache-dir $(TOOLS)/mypy $(shell git ls-files '*.py' | grep -v '/test_')
+
+generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc
+	PATH="$(TOOLS):$$PATH" buf generate
+
+install: build
+	install -d $(PREFIX)/bin
+	install bin/* $(PREFIX)/bin
+
+clean:
+	rm -rf bin $(TOOLS)
+
+$(TOOLS)/buf:
+	GOBIN=$(TOOLS) go install github.com/bufbuild/buf/cmd/buf@v1.75.0
+
+$(TOOLS)/golangci-lint:
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+$(TOOLS)/protoc-gen-go:
+	GOBIN=$(TOOLS) go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+
+$(TOOLS)/protoc-gen-go-grpc:
+	GOBIN=$(TOOLS) go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+
+$(VENV)/installed: e2e/python/requirements.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement $<
+	touch $@

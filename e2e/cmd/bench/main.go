@@ -1,0 +1,75 @@
+// Command bench times tenon beside each dbt program on PATH, on generated
+// projects that build on DuckDB, and prints a Markdown table.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// peerNames are the names under which dbt programs are commonly installed.
+var peerNames = []string{"dbt", "dbt1", "dbt2", "dbtf"}
+
+func main() {
+	tenon := flag.String("tenon", "tenon", "the tenon binary")
+	peers := flag.String("peers", strings.Join(peerNames, ","), "the programs to compare with, if they are on PATH")
+	only := flag.String("only", "", "run only these workloads, separated by commas")
+	runs := flag.Int("runs", 3, "timed runs of each program; the median counts")
+	size := sizes{}
+	flag.IntVar(&size.models, "models", 500, "models in the layered project")
+	flag.IntVar(&size.rows, "rows", 1_000_000, "rows in the seed, incremental and snapshot workloads")
+	flag.IntVar(&size.unitTests, "unit-tests", 200, "unit tests")
+	flag.Parse()
+
+	programs := []string{*tenon}
+	for name := range strings.SplitSeq(*peers, ",") {
+		if _, err := exec.LookPath(name); err == nil {
+			programs = append(programs, name)
+		}
+	}
+	chosen := slices.DeleteFunc(workloads(size), func(w workload) bool {
+		return *only != "" && !slices.Contains(strings.Split(*only, ","), w.name)
+	})
+	if err := report(programs, chosen, max(*runs, 1)); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func report(programs []string, chosen []workload, runs int) error {
+	fmt.Printf("| Work | tenon |%s\n", cells(programs[1:]))
+	fmt.Printf("|---|---|%s\n", strings.Repeat("---|", len(programs)-1))
+	for _, w := range chosen {
+		trials, err := race(w, programs, runs)
+		if err != nil {
+			return err
+		}
+		ours := trials[0].median()
+		row := []string{w.name + ": " + w.about, seconds(ours)}
+		for _, peer := range trials[1:] {
+			if peer.err != nil {
+				fmt.Fprintf(os.Stderr, "bench: %s: %v\n", w.name, peer.err)
+				row = append(row, "failed")
+				continue
+			}
+			row = append(row, fmt.Sprintf("%s (%.1fx)", seconds(peer.median()), float64(peer.median())/float64(ours)))
+		}
+		fmt.Printf("|%s\n", cells(row))
+	}
+	return nil
+}
+
+func cells(texts []string) string {
+	var row strings.Builder
+	for _, text := range texts {
+		row.WriteString(" " + text + " |")
+	}
+	return row.String()
+}
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%.3g s", d.Seconds()) }

@@ -1,0 +1,185 @@
+package manifest
+
+import (
+	"crypto/md5"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"maps"
+	"runtime"
+	"slices"
+	"time"
+
+	"tenon/coordinator/internal/diag"
+)
+
+// WriteJSON writes manifest.json, resources in order of id. If scrub is not nil,
+// it masks secrets in all text that rendering can have produced.
+func (m *Manifest) WriteJSON(out io.Writer, scrub func(string) string) error {
+	var parts document
+	parts.add(func(w *writer) {
+		w.beginObject()
+		m.Metadata.describe(w)
+	})
+	addSection(&parts, "nodes", m.Nodes, (*Node).describe)
+	addSection(&parts, "sources", m.Sources, (*Node).describe)
+	addSection(&parts, "macros", m.Macros, (*Macro).describe)
+	addSection(&parts, "docs", m.docsWithVars(), (*Doc).describe)
+	addSection(&parts, "exposures", m.Exposures, (*Node).describe)
+	addSection(&parts, "metrics", m.Metrics, (*Node).describe)
+	addSection(&parts, "groups", m.Groups, (*Group).describe)
+	parts.add(func(w *writer) { w.dictField("selectors", m.Selectors) })
+	addSection(&parts, "disabled", m.Disabled, func(nodes []*Node, w *writer) {
+		w.beginArray()
+		for _, node := range nodes {
+			node.describe(w)
+		}
+		w.endArray()
+	})
+	parts.add(m.describeParents)
+	parts.add(m.describeChildren)
+	parts.add(m.describeGroupMembers)
+	addSection(&parts, "saved_queries", m.SavedQueries, (*Node).describe)
+	addSection(&parts, "semantic_models", m.SemanticModels, (*Node).describe)
+	addSection(&parts, "unit_tests", m.UnitTests, (*Node).describe)
+	addSection(&parts, "functions", m.Functions, (*Node).describe)
+	parts.add((*writer).endObject)
+	return parts.write(out, scrub, float64(m.Metadata.StartedAt.UnixMicro())/1e6)
+}
+
+// document is a JSON text in parts that can be encoded side by side. Each part
+// but the first goes on from the end of a value.
+type document []func(*writer)
+
+func (d *document) add(part func(*writer)) { *d = append(*d, part) }
+
+// resourcesPerPart makes parts of some hundred kilobytes: large enough to be
+// worth a write, small enough to stay in the processor's cache.
+const resourcesPerPart = 64
+
+func addSection[T any](d *document, field string, section map[string]T, describe func(T, *writer)) {
+	ids := sortedKeys(section)
+	for start := 0; start == 0 || start < len(ids); start += resourcesPerPart {
+		end := min(start+resourcesPerPart, len(ids))
+		d.add(func(w *writer) {
+			if start == 0 {
+				w.objectField(field)
+			}
+			for _, id := range ids[start:end] {
+				w.key(id)
+				describe(section[id], w)
+			}
+			if end == len(ids) {
+				w.endObject()
+			}
+		})
+	}
+}
+
+// write has workers take the parts in turn. A token goes round them, and its
+// holder may write; it carries the first error.
+func (d document) write(out io.Writer, scrub func(string) string, createdAt float64) error {
+	workers := min(runtime.GOMAXPROCS(0), len(d))
+	turns := make([]chan error, workers)
+	for i := range turns {
+		turns[i] = make(chan error, 1)
+	}
+	finished := make(chan error)
+	turns[0] <- nil
+	for worker := range workers {
+		go func() {
+			text := &jsonEncoder{scrub: scrub, configs: map[*Config][]byte{}}
+			w := &writer{encoder: text, createdAt: createdAt, artifact: true}
+			for i := worker; i < len(d); i += workers {
+				text.buf, text.comma = text.buf[:0], i > 0
+				failure := encodePart(d[i], w)
+				err := <-turns[worker]
+				if err == nil {
+					err = failure
+				}
+				if err == nil {
+					_, err = out.Write(text.buf)
+				}
+				if i == len(d)-1 {
+					finished <- err
+				} else {
+					turns[(worker+1)%workers] <- err
+				}
+			}
+		}()
+	}
+	return <-finished
+}
+
+func encodePart(part func(*writer), w *writer) (err error) {
+	defer diag.Recover(&err)
+	part(w)
+	return nil
+}
+
+func (m Metadata) describe(w *writer) {
+	const utc = "2006-01-02T15:04:05.000000Z"
+	projectID := md5.Sum([]byte(m.ProjectName))
+	w.objectField("metadata")
+	w.nameField("dbt_schema_version", fmt.Sprintf("%s%d.json", schemaAddress, SchemaVersion))
+	w.nameField("dbt_version", m.DbtVersion)
+	w.nameField("generated_at", time.Now().UTC().Format(utc))
+	w.nameField("invocation_id", m.InvocationID)
+	w.nameField("invocation_started_at", m.StartedAt.UTC().Format(utc))
+	w.objectField("env")
+	for _, name := range sortedKeys(m.Env) {
+		w.key(name)
+		w.text(m.Env[name])
+	}
+	w.endObject()
+	w.nameField("project_name", m.ProjectName)
+	w.nameField("project_id", hex.EncodeToString(projectID[:]))
+	w.nullField("user_id")
+	w.boolField("send_anonymous_usage_stats", false)
+	w.nameField("adapter_type", m.AdapterType)
+	m.Quoting.describe(w)
+	w.optional("run_started_at", ISOTime(m.StartedAt.UTC()))
+	w.endObject()
+}
+
+// schemaAddress is how dbt_schema_version starts.
+const schemaAddress = "https://schemas.getdbt.com/dbt/manifest/v"
+
+func (m *Manifest) describeParents(w *writer) {
+	w.objectField("parent_map")
+	var parents []string
+	for _, node := range m.index.all {
+		parents = append(parents[:0], node.DependsOn.Nodes...)
+		slices.Sort(parents)
+		w.key(node.UniqueID)
+		w.names(parents...)
+	}
+	w.endObject()
+}
+
+func (m *Manifest) describeChildren(w *writer) {
+	w.objectField("child_map")
+	for _, node := range m.index.all {
+		w.key(node.UniqueID)
+		w.names(m.index.children[node.UniqueID]...)
+	}
+	w.endObject()
+}
+
+func (m *Manifest) describeGroupMembers(w *writer) {
+	members := map[string][]string{}
+	for group := range maps.Values(m.Groups) {
+		members[group.Name] = nil
+	}
+	for _, node := range m.index.all {
+		if _, known := members[node.Group]; known && node.Type != TypeFunction {
+			members[node.Group] = append(members[node.Group], node.UniqueID)
+		}
+	}
+	w.objectField("group_map")
+	for _, name := range sortedKeys(members) {
+		w.key(name)
+		w.names(members[name]...)
+	}
+	w.endObject()
+}

@@ -830,8 +830,11 @@ type Materialization struct {
 	Incremental bool `protobuf:"varint,3,opt,name=incremental,proto3" json:"incremental,omitempty"`
 	// If set, the above holds only for models that set this config key.
 	IncrementalConfigKey string `protobuf:"bytes,4,opt,name=incremental_config_key,json=incrementalConfigKey,proto3" json:"incremental_config_key,omitempty"`
-	unknownFields        protoimpl.UnknownFields
-	sizeCache            protoimpl.SizeCache
+	// Config keys whose text, nested text included, is rendered as Jinja in the
+	// node's context before it is sent.
+	RenderedConfigKeys []string `protobuf:"bytes,5,rep,name=rendered_config_keys,json=renderedConfigKeys,proto3" json:"rendered_config_keys,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Materialization) Reset() {
@@ -890,6 +893,13 @@ func (x *Materialization) GetIncrementalConfigKey() string {
 		return x.IncrementalConfigKey
 	}
 	return ""
+}
+
+func (x *Materialization) GetRenderedConfigKeys() []string {
+	if x != nil {
+		return x.RenderedConfigKeys
+	}
+	return nil
 }
 
 type ValueType struct {
@@ -1018,12 +1028,13 @@ const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aD\n" +
 	"\x16AliasesWithoutKeyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa2\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd4\x01\n" +
 	"\x0fMaterialization\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\rrelation_kind\x18\x02 \x01(\tR\frelationKind\x12 \n" +
 	"\vincremental\x18\x03 \x01(\bR\vincremental\x124\n" +
-	"\x16incremental_config_key\x18\x04 \x01(\tR\x14incrementalConfigKey\"9\n" +
+	"\x16incremental_config_key\x18\x04 \x01(\tR\x14incrementalConfigKey\x120\n" +
+	"\x14rendered_config_keys\x18\x05 \x03(\tR\x12renderedConfigKeys\"9\n" +
 	"\tValueType\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\amethods\x18\x02 \x03(\tR\amethods*H\n" +

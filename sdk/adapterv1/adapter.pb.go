@@ -190,7 +190,9 @@ type OpenResponse struct {
 	// other keys that are not secret, with defaults filled in.
 	Values *ValueMap `protobuf:"bytes,3,opt,name=values,proto3" json:"values,omitempty"`
 	// Text, besides the values of secret keys, that must appear in no output.
-	Secrets       []string `protobuf:"bytes,4,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	Secrets []string `protobuf:"bytes,4,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	// What looks wrong but does not stop the run, such as an unknown key.
+	Warnings      []*Failure `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -249,6 +251,13 @@ func (x *OpenResponse) GetValues() *ValueMap {
 func (x *OpenResponse) GetSecrets() []string {
 	if x != nil {
 		return x.Secrets
+	}
+	return nil
+}
+
+func (x *OpenResponse) GetWarnings() []*Failure {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -341,8 +350,8 @@ func (x *CloseResponse) GetFailure() *Failure {
 	return nil
 }
 
-// A batch. Its operations run in order, and the first failure ends it. A batch
-// is neither atomic nor safe to send again.
+// A batch. Its operations run in order, and the first failure ends it and rolls
+// back the open transaction. A batch is neither atomic nor safe to send again.
 type SessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Read from the stream's first request.
@@ -354,7 +363,10 @@ type SessionRequest struct {
 	Operations []*Operation `protobuf:"bytes,4,rep,name=operations,proto3" json:"operations,omitempty"`
 	// After the operations, failed or not: roll back an open transaction, drop
 	// stages, free locks and undo session settings, ready for another node.
-	Release       bool `protobuf:"varint,5,opt,name=release,proto3" json:"release,omitempty"`
+	Release bool `protobuf:"varint,5,opt,name=release,proto3" json:"release,omitempty"`
+	// The project's own views. They stand as `expendable` in each Publish, of this
+	// batch and of later ones, that lists none. Empty keeps the list before.
+	Expendable    []*Relation `protobuf:"bytes,10,rep,name=expendable,proto3" json:"expendable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -422,6 +434,13 @@ func (x *SessionRequest) GetRelease() bool {
 		return x.Release
 	}
 	return false
+}
+
+func (x *SessionRequest) GetExpendable() []*Relation {
+	if x != nil {
+		return x.Expendable
+	}
+	return nil
 }
 
 // Each batch gets any number of `rows` and `notice` replies, then one `done`.
@@ -953,16 +972,17 @@ const file_tenon_adapter_v1_adapter_proto_rawDesc = "" +
 	"\athreads\x18\x04 \x01(\x05R\athreads\x1a>\n" +
 	"\x10EnvironmentEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xae\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe5\x01\n" +
 	"\fOpenResponse\x123\n" +
 	"\afailure\x18\x01 \x01(\v2\x19.tenon.adapter.v1.FailureR\afailure\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x122\n" +
 	"\x06values\x18\x03 \x01(\v2\x1a.tenon.adapter.v1.ValueMapR\x06values\x12\x18\n" +
-	"\asecrets\x18\x04 \x03(\tR\asecrets\"+\n" +
+	"\asecrets\x18\x04 \x03(\tR\asecrets\x125\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x19.tenon.adapter.v1.FailureR\bwarnings\"+\n" +
 	"\fCloseRequest\x12\x1b\n" +
 	"\ttarget_id\x18\x01 \x01(\tR\btargetId\"D\n" +
 	"\rCloseResponse\x123\n" +
-	"\afailure\x18\x01 \x01(\v2\x19.tenon.adapter.v1.FailureR\afailure\"\xcd\x01\n" +
+	"\afailure\x18\x01 \x01(\v2\x19.tenon.adapter.v1.FailureR\afailure\"\x89\x02\n" +
 	"\x0eSessionRequest\x12\x1b\n" +
 	"\ttarget_id\x18\x01 \x01(\tR\btargetId\x12\x1b\n" +
 	"\tread_only\x18\x02 \x01(\bR\breadOnly\x12*\n" +
@@ -970,7 +990,11 @@ const file_tenon_adapter_v1_adapter_proto_rawDesc = "" +
 	"\n" +
 	"operations\x18\x04 \x03(\v2\x1b.tenon.adapter.v1.OperationR\n" +
 	"operations\x12\x18\n" +
-	"\arelease\x18\x05 \x01(\bR\arelease\"\x9b\x01\n" +
+	"\arelease\x18\x05 \x01(\bR\arelease\x12:\n" +
+	"\n" +
+	"expendable\x18\n" +
+	" \x03(\v2\x1a.tenon.adapter.v1.RelationR\n" +
+	"expendable\"\x9b\x01\n" +
 	"\x0fSessionResponse\x123\n" +
 	"\x04rows\x18\x01 \x01(\v2\x1d.tenon.adapter.v1.FetchedRowsH\x00R\x04rows\x12\x18\n" +
 	"\x06notice\x18\x02 \x01(\tH\x00R\x06notice\x121\n" +
@@ -1046,10 +1070,11 @@ var file_tenon_adapter_v1_adapter_proto_goTypes = []any{
 	(*ValueMap)(nil),         // 17: tenon.adapter.v1.ValueMap
 	(*Failure)(nil),          // 18: tenon.adapter.v1.Failure
 	(*Operation)(nil),        // 19: tenon.adapter.v1.Operation
-	(*Rows)(nil),             // 20: tenon.adapter.v1.Rows
-	(*Result)(nil),           // 21: tenon.adapter.v1.Result
-	(*PluginValue)(nil),      // 22: tenon.adapter.v1.PluginValue
-	(*Value)(nil),            // 23: tenon.adapter.v1.Value
+	(*Relation)(nil),         // 20: tenon.adapter.v1.Relation
+	(*Rows)(nil),             // 21: tenon.adapter.v1.Rows
+	(*Result)(nil),           // 22: tenon.adapter.v1.Result
+	(*PluginValue)(nil),      // 23: tenon.adapter.v1.PluginValue
+	(*Value)(nil),            // 24: tenon.adapter.v1.Value
 }
 var file_tenon_adapter_v1_adapter_proto_depIdxs = []int32{
 	16, // 0: tenon.adapter.v1.DescribeResponse.description:type_name -> tenon.adapter.v1.Description
@@ -1057,39 +1082,41 @@ var file_tenon_adapter_v1_adapter_proto_depIdxs = []int32{
 	15, // 2: tenon.adapter.v1.OpenRequest.environment:type_name -> tenon.adapter.v1.OpenRequest.EnvironmentEntry
 	18, // 3: tenon.adapter.v1.OpenResponse.failure:type_name -> tenon.adapter.v1.Failure
 	17, // 4: tenon.adapter.v1.OpenResponse.values:type_name -> tenon.adapter.v1.ValueMap
-	18, // 5: tenon.adapter.v1.CloseResponse.failure:type_name -> tenon.adapter.v1.Failure
-	10, // 6: tenon.adapter.v1.SessionRequest.node:type_name -> tenon.adapter.v1.Node
-	19, // 7: tenon.adapter.v1.SessionRequest.operations:type_name -> tenon.adapter.v1.Operation
-	8,  // 8: tenon.adapter.v1.SessionResponse.rows:type_name -> tenon.adapter.v1.FetchedRows
-	9,  // 9: tenon.adapter.v1.SessionResponse.done:type_name -> tenon.adapter.v1.BatchDone
-	20, // 10: tenon.adapter.v1.FetchedRows.rows:type_name -> tenon.adapter.v1.Rows
-	21, // 11: tenon.adapter.v1.BatchDone.results:type_name -> tenon.adapter.v1.Result
-	17, // 12: tenon.adapter.v1.Node.config:type_name -> tenon.adapter.v1.ValueMap
-	10, // 13: tenon.adapter.v1.RenderRequest.node:type_name -> tenon.adapter.v1.Node
-	19, // 14: tenon.adapter.v1.RenderRequest.operations:type_name -> tenon.adapter.v1.Operation
-	21, // 15: tenon.adapter.v1.RenderResponse.results:type_name -> tenon.adapter.v1.Result
-	22, // 16: tenon.adapter.v1.CallRequest.receiver:type_name -> tenon.adapter.v1.PluginValue
-	23, // 17: tenon.adapter.v1.CallRequest.arguments:type_name -> tenon.adapter.v1.Value
-	17, // 18: tenon.adapter.v1.CallRequest.keywords:type_name -> tenon.adapter.v1.ValueMap
-	18, // 19: tenon.adapter.v1.CallResponse.failure:type_name -> tenon.adapter.v1.Failure
-	23, // 20: tenon.adapter.v1.CallResponse.value:type_name -> tenon.adapter.v1.Value
-	0,  // 21: tenon.adapter.v1.AdapterService.Describe:input_type -> tenon.adapter.v1.DescribeRequest
-	2,  // 22: tenon.adapter.v1.AdapterService.Open:input_type -> tenon.adapter.v1.OpenRequest
-	4,  // 23: tenon.adapter.v1.AdapterService.Close:input_type -> tenon.adapter.v1.CloseRequest
-	6,  // 24: tenon.adapter.v1.AdapterService.Session:input_type -> tenon.adapter.v1.SessionRequest
-	11, // 25: tenon.adapter.v1.AdapterService.Render:input_type -> tenon.adapter.v1.RenderRequest
-	13, // 26: tenon.adapter.v1.AdapterService.Call:input_type -> tenon.adapter.v1.CallRequest
-	1,  // 27: tenon.adapter.v1.AdapterService.Describe:output_type -> tenon.adapter.v1.DescribeResponse
-	3,  // 28: tenon.adapter.v1.AdapterService.Open:output_type -> tenon.adapter.v1.OpenResponse
-	5,  // 29: tenon.adapter.v1.AdapterService.Close:output_type -> tenon.adapter.v1.CloseResponse
-	7,  // 30: tenon.adapter.v1.AdapterService.Session:output_type -> tenon.adapter.v1.SessionResponse
-	12, // 31: tenon.adapter.v1.AdapterService.Render:output_type -> tenon.adapter.v1.RenderResponse
-	14, // 32: tenon.adapter.v1.AdapterService.Call:output_type -> tenon.adapter.v1.CallResponse
-	27, // [27:33] is the sub-list for method output_type
-	21, // [21:27] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	18, // 5: tenon.adapter.v1.OpenResponse.warnings:type_name -> tenon.adapter.v1.Failure
+	18, // 6: tenon.adapter.v1.CloseResponse.failure:type_name -> tenon.adapter.v1.Failure
+	10, // 7: tenon.adapter.v1.SessionRequest.node:type_name -> tenon.adapter.v1.Node
+	19, // 8: tenon.adapter.v1.SessionRequest.operations:type_name -> tenon.adapter.v1.Operation
+	20, // 9: tenon.adapter.v1.SessionRequest.expendable:type_name -> tenon.adapter.v1.Relation
+	8,  // 10: tenon.adapter.v1.SessionResponse.rows:type_name -> tenon.adapter.v1.FetchedRows
+	9,  // 11: tenon.adapter.v1.SessionResponse.done:type_name -> tenon.adapter.v1.BatchDone
+	21, // 12: tenon.adapter.v1.FetchedRows.rows:type_name -> tenon.adapter.v1.Rows
+	22, // 13: tenon.adapter.v1.BatchDone.results:type_name -> tenon.adapter.v1.Result
+	17, // 14: tenon.adapter.v1.Node.config:type_name -> tenon.adapter.v1.ValueMap
+	10, // 15: tenon.adapter.v1.RenderRequest.node:type_name -> tenon.adapter.v1.Node
+	19, // 16: tenon.adapter.v1.RenderRequest.operations:type_name -> tenon.adapter.v1.Operation
+	22, // 17: tenon.adapter.v1.RenderResponse.results:type_name -> tenon.adapter.v1.Result
+	23, // 18: tenon.adapter.v1.CallRequest.receiver:type_name -> tenon.adapter.v1.PluginValue
+	24, // 19: tenon.adapter.v1.CallRequest.arguments:type_name -> tenon.adapter.v1.Value
+	17, // 20: tenon.adapter.v1.CallRequest.keywords:type_name -> tenon.adapter.v1.ValueMap
+	18, // 21: tenon.adapter.v1.CallResponse.failure:type_name -> tenon.adapter.v1.Failure
+	24, // 22: tenon.adapter.v1.CallResponse.value:type_name -> tenon.adapter.v1.Value
+	0,  // 23: tenon.adapter.v1.AdapterService.Describe:input_type -> tenon.adapter.v1.DescribeRequest
+	2,  // 24: tenon.adapter.v1.AdapterService.Open:input_type -> tenon.adapter.v1.OpenRequest
+	4,  // 25: tenon.adapter.v1.AdapterService.Close:input_type -> tenon.adapter.v1.CloseRequest
+	6,  // 26: tenon.adapter.v1.AdapterService.Session:input_type -> tenon.adapter.v1.SessionRequest
+	11, // 27: tenon.adapter.v1.AdapterService.Render:input_type -> tenon.adapter.v1.RenderRequest
+	13, // 28: tenon.adapter.v1.AdapterService.Call:input_type -> tenon.adapter.v1.CallRequest
+	1,  // 29: tenon.adapter.v1.AdapterService.Describe:output_type -> tenon.adapter.v1.DescribeResponse
+	3,  // 30: tenon.adapter.v1.AdapterService.Open:output_type -> tenon.adapter.v1.OpenResponse
+	5,  // 31: tenon.adapter.v1.AdapterService.Close:output_type -> tenon.adapter.v1.CloseResponse
+	7,  // 32: tenon.adapter.v1.AdapterService.Session:output_type -> tenon.adapter.v1.SessionResponse
+	12, // 33: tenon.adapter.v1.AdapterService.Render:output_type -> tenon.adapter.v1.RenderResponse
+	14, // 34: tenon.adapter.v1.AdapterService.Call:output_type -> tenon.adapter.v1.CallResponse
+	29, // [29:35] is the sub-list for method output_type
+	23, // [23:29] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_tenon_adapter_v1_adapter_proto_init() }

@@ -439,8 +439,10 @@ type Naming struct {
 	// A source's `meta` or `config` key whose text, formatted with the source's
 	// fields, is printed in place of its name.
 	SourceLocationKey string `protobuf:"bytes,8,opt,name=source_location_key,json=sourceLocationKey,proto3" json:"source_location_key,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Set when a subquery in FROM needs no alias.
+	BareSubqueries bool `protobuf:"varint,9,opt,name=bare_subqueries,json=bareSubqueries,proto3" json:"bare_subqueries,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Naming) Reset() {
@@ -527,6 +529,13 @@ func (x *Naming) GetSourceLocationKey() string {
 		return x.SourceLocationKey
 	}
 	return ""
+}
+
+func (x *Naming) GetBareSubqueries() bool {
+	if x != nil {
+		return x.BareSubqueries
+	}
+	return false
 }
 
 type Types struct {
@@ -983,7 +992,7 @@ const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\fbinding_char\x18\x10 \x01(\tR\vbindingChar\x1a]\n" +
 	"\x10ConstraintsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x123\n" +
-	"\x05value\x18\x02 \x01(\x0e2\x1d.tenon.adapter.v1.EnforcementR\x05value:\x028\x01\"\xfc\x02\n" +
+	"\x05value\x18\x02 \x01(\x0e2\x1d.tenon.adapter.v1.EnforcementR\x05value:\x028\x01\"\xa5\x03\n" +
 	"\x06Naming\x12\x14\n" +
 	"\x05quote\x18\x01 \x01(\tR\x05quote\x123\n" +
 	"\bunquoted\x18\x02 \x01(\v2\x17.tenon.adapter.v1.PartsR\bunquoted\x121\n" +
@@ -992,7 +1001,8 @@ const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\x10case_insensitive\x18\x05 \x01(\bR\x0fcaseInsensitive\x120\n" +
 	"\x14max_identifier_bytes\x18\x06 \x01(\x05R\x12maxIdentifierBytes\x122\n" +
 	"\x15unquoted_seed_columns\x18\a \x01(\bR\x13unquotedSeedColumns\x12.\n" +
-	"\x13source_location_key\x18\b \x01(\tR\x11sourceLocationKey\"\xef\x01\n" +
+	"\x13source_location_key\x18\b \x01(\tR\x11sourceLocationKey\x12'\n" +
+	"\x0fbare_subqueries\x18\t \x01(\bR\x0ebareSubqueries\"\xef\x01\n" +
 	"\x05Types\x12;\n" +
 	"\x06labels\x18\x01 \x03(\v2#.tenon.adapter.v1.Types.LabelsEntryR\x06labels\x125\n" +
 	"\x04seed\x18\x02 \x03(\v2!.tenon.adapter.v1.Types.SeedEntryR\x04seed\x1a9\n" +

@@ -1838,7 +1838,9 @@ type AlterColumns struct {
 	Add      []*Column              `protobuf:"bytes,2,rep,name=add,proto3" json:"add,omitempty"`
 	Drop     []*Column              `protobuf:"bytes,3,rep,name=drop,proto3" json:"drop,omitempty"`
 	// Converts the stored values to each column's new type, or fails.
-	Retype        []*Column `protobuf:"bytes,4,rep,name=retype,proto3" json:"retype,omitempty"`
+	Retype []*Column `protobuf:"bytes,4,rep,name=retype,proto3" json:"retype,omitempty"`
+	// As in Publish.
+	Expendable    []*Relation `protobuf:"bytes,5,rep,name=expendable,proto3" json:"expendable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1897,6 +1899,13 @@ func (x *AlterColumns) GetDrop() []*Column {
 func (x *AlterColumns) GetRetype() []*Column {
 	if x != nil {
 		return x.Retype
+	}
+	return nil
+}
+
+func (x *AlterColumns) GetExpendable() []*Relation {
+	if x != nil {
+		return x.Expendable
 	}
 	return nil
 }
@@ -2142,7 +2151,10 @@ type Snapshot struct {
 	ValidToColumn   string `protobuf:"bytes,11,opt,name=valid_to_column,json=validToColumn,proto3" json:"valid_to_column,omitempty"`
 	IsDeletedColumn string `protobuf:"bytes,12,opt,name=is_deleted_column,json=isDeletedColumn,proto3" json:"is_deleted_column,omitempty"`
 	// The id of a deletion's version, over the stored row `snapshotted_data`.
-	DeletedScdId  string `protobuf:"bytes,13,opt,name=deleted_scd_id,json=deletedScdId,proto3" json:"deleted_scd_id,omitempty"`
+	DeletedScdId string `protobuf:"bytes,13,opt,name=deleted_scd_id,json=deletedScdId,proto3" json:"deleted_scd_id,omitempty"`
+	// Set when the query gives only a part of its rows. No version is then
+	// closed: the only changes are first versions of keys with no open one.
+	Partial       bool `protobuf:"varint,20,opt,name=partial,proto3" json:"partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2266,6 +2278,13 @@ func (x *Snapshot) GetDeletedScdId() string {
 		return x.DeletedScdId
 	}
 	return ""
+}
+
+func (x *Snapshot) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
 }
 
 // Works out a snapshot's changes and keeps them in `stage`: the query's columns,
@@ -2527,10 +2546,12 @@ func (x *GetGrants) GetRelation() *Relation {
 }
 
 type Grant struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Relation      *Relation              `protobuf:"bytes,1,opt,name=relation,proto3" json:"relation,omitempty"`
-	Revoke        []*Privilege           `protobuf:"bytes,2,rep,name=revoke,proto3" json:"revoke,omitempty"`
-	Grant         []*Privilege           `protobuf:"bytes,3,rep,name=grant,proto3" json:"grant,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Relation *Relation              `protobuf:"bytes,1,opt,name=relation,proto3" json:"relation,omitempty"`
+	// Grantees as GetGrants gave them.
+	Revoke []*Privilege `protobuf:"bytes,2,rep,name=revoke,proto3" json:"revoke,omitempty"`
+	// Grantees as SQL, as the project wrote them.
+	Grant         []*Privilege `protobuf:"bytes,3,rep,name=grant,proto3" json:"grant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3622,12 +3643,15 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"\x05stage\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x05stage\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x1d\n" +
 	"\n" +
-	"sql_header\x18\x03 \x01(\tR\tsqlHeader\"\xd2\x01\n" +
+	"sql_header\x18\x03 \x01(\tR\tsqlHeader\"\x8e\x02\n" +
 	"\fAlterColumns\x126\n" +
 	"\brelation\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\brelation\x12*\n" +
 	"\x03add\x18\x02 \x03(\v2\x18.tenon.adapter.v1.ColumnR\x03add\x12,\n" +
 	"\x04drop\x18\x03 \x03(\v2\x18.tenon.adapter.v1.ColumnR\x04drop\x120\n" +
-	"\x06retype\x18\x04 \x03(\v2\x18.tenon.adapter.v1.ColumnR\x06retype\"\xeb\x02\n" +
+	"\x06retype\x18\x04 \x03(\v2\x18.tenon.adapter.v1.ColumnR\x06retype\x12:\n" +
+	"\n" +
+	"expendable\x18\x05 \x03(\v2\x1a.tenon.adapter.v1.RelationR\n" +
+	"expendable\"\xeb\x02\n" +
 	"\x04Fold\x122\n" +
 	"\x06target\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x06target\x120\n" +
 	"\x05stage\x18\x02 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x05stage\x12\x1a\n" +
@@ -3647,7 +3671,7 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"\x06Window\x12\x16\n" +
 	"\x06column\x18\x01 \x01(\tR\x06column\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x03R\x05start\x12\x10\n" +
-	"\x03end\x18\x03 \x01(\x03R\x03end\"\xd5\x03\n" +
+	"\x03end\x18\x03 \x01(\x03R\x03end\"\xef\x03\n" +
 	"\bSnapshot\x12\x1d\n" +
 	"\n" +
 	"unique_key\x18\x01 \x03(\tR\tuniqueKey\x12\x1d\n" +
@@ -3665,7 +3689,8 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	" \x01(\tR\x0fvalidFromColumn\x12&\n" +
 	"\x0fvalid_to_column\x18\v \x01(\tR\rvalidToColumn\x12*\n" +
 	"\x11is_deleted_column\x18\f \x01(\tR\x0fisDeletedColumn\x12$\n" +
-	"\x0edeleted_scd_id\x18\r \x01(\tR\fdeletedScdId\"\xb0\x02\n" +
+	"\x0edeleted_scd_id\x18\r \x01(\tR\fdeletedScdId\x12\x18\n" +
+	"\apartial\x18\x14 \x01(\bR\apartial\"\xb0\x02\n" +
 	"\rStageSnapshot\x122\n" +
 	"\x06target\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x06target\x120\n" +
 	"\x05stage\x18\x02 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x05stage\x12\x14\n" +
@@ -3900,52 +3925,53 @@ var file_tenon_adapter_v1_operations_proto_depIdxs = []int32{
 	49,  // 62: tenon.adapter.v1.AlterColumns.add:type_name -> tenon.adapter.v1.Column
 	49,  // 63: tenon.adapter.v1.AlterColumns.drop:type_name -> tenon.adapter.v1.Column
 	49,  // 64: tenon.adapter.v1.AlterColumns.retype:type_name -> tenon.adapter.v1.Column
-	47,  // 65: tenon.adapter.v1.Fold.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 66: tenon.adapter.v1.Fold.stage:type_name -> tenon.adapter.v1.Relation
-	25,  // 67: tenon.adapter.v1.Fold.update:type_name -> tenon.adapter.v1.UpdateColumns
-	26,  // 68: tenon.adapter.v1.Fold.window:type_name -> tenon.adapter.v1.Window
-	47,  // 69: tenon.adapter.v1.StageSnapshot.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 70: tenon.adapter.v1.StageSnapshot.stage:type_name -> tenon.adapter.v1.Relation
-	27,  // 71: tenon.adapter.v1.StageSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
-	47,  // 72: tenon.adapter.v1.MergeSnapshot.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 73: tenon.adapter.v1.MergeSnapshot.stage:type_name -> tenon.adapter.v1.Relation
-	27,  // 74: tenon.adapter.v1.MergeSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
-	47,  // 75: tenon.adapter.v1.Refresh.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 76: tenon.adapter.v1.GetGrants.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 77: tenon.adapter.v1.Grant.relation:type_name -> tenon.adapter.v1.Relation
-	33,  // 78: tenon.adapter.v1.Grant.revoke:type_name -> tenon.adapter.v1.Privilege
-	33,  // 79: tenon.adapter.v1.Grant.grant:type_name -> tenon.adapter.v1.Privilege
-	47,  // 80: tenon.adapter.v1.Comment.relation:type_name -> tenon.adapter.v1.Relation
-	49,  // 81: tenon.adapter.v1.Comment.columns:type_name -> tenon.adapter.v1.Column
-	47,  // 82: tenon.adapter.v1.GetIndexes.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 83: tenon.adapter.v1.AlterIndexes.relation:type_name -> tenon.adapter.v1.Relation
-	37,  // 84: tenon.adapter.v1.AlterIndexes.drop:type_name -> tenon.adapter.v1.Index
-	37,  // 85: tenon.adapter.v1.AlterIndexes.create:type_name -> tenon.adapter.v1.Index
-	47,  // 86: tenon.adapter.v1.CreateFunction.function:type_name -> tenon.adapter.v1.Relation
-	39,  // 87: tenon.adapter.v1.CreateFunction.arguments:type_name -> tenon.adapter.v1.FunctionArgument
-	47,  // 88: tenon.adapter.v1.ReadRecords.schema:type_name -> tenon.adapter.v1.Relation
-	42,  // 89: tenon.adapter.v1.WriteRecord.record:type_name -> tenon.adapter.v1.Record
-	47,  // 90: tenon.adapter.v1.Record.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 91: tenon.adapter.v1.Materialize.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 92: tenon.adapter.v1.Materialize.existing:type_name -> tenon.adapter.v1.Relation
-	47,  // 93: tenon.adapter.v1.Materialize.scratch:type_name -> tenon.adapter.v1.Relation
-	47,  // 94: tenon.adapter.v1.Materialize.backup:type_name -> tenon.adapter.v1.Relation
-	50,  // 95: tenon.adapter.v1.Result.failure:type_name -> tenon.adapter.v1.Failure
-	49,  // 96: tenon.adapter.v1.Result.columns:type_name -> tenon.adapter.v1.Column
-	48,  // 97: tenon.adapter.v1.Result.rows:type_name -> tenon.adapter.v1.Rows
-	47,  // 98: tenon.adapter.v1.Result.relations:type_name -> tenon.adapter.v1.Relation
-	47,  // 99: tenon.adapter.v1.Result.dropped:type_name -> tenon.adapter.v1.Relation
-	33,  // 100: tenon.adapter.v1.Result.grants:type_name -> tenon.adapter.v1.Privilege
-	37,  // 101: tenon.adapter.v1.Result.indexes:type_name -> tenon.adapter.v1.Index
-	42,  // 102: tenon.adapter.v1.Result.records:type_name -> tenon.adapter.v1.Record
-	45,  // 103: tenon.adapter.v1.Result.catalog:type_name -> tenon.adapter.v1.CatalogEntry
-	47,  // 104: tenon.adapter.v1.CatalogEntry.relation:type_name -> tenon.adapter.v1.Relation
-	49,  // 105: tenon.adapter.v1.CatalogEntry.columns:type_name -> tenon.adapter.v1.Column
-	106, // [106:106] is the sub-list for method output_type
-	106, // [106:106] is the sub-list for method input_type
-	106, // [106:106] is the sub-list for extension type_name
-	106, // [106:106] is the sub-list for extension extendee
-	0,   // [0:106] is the sub-list for field type_name
+	47,  // 65: tenon.adapter.v1.AlterColumns.expendable:type_name -> tenon.adapter.v1.Relation
+	47,  // 66: tenon.adapter.v1.Fold.target:type_name -> tenon.adapter.v1.Relation
+	47,  // 67: tenon.adapter.v1.Fold.stage:type_name -> tenon.adapter.v1.Relation
+	25,  // 68: tenon.adapter.v1.Fold.update:type_name -> tenon.adapter.v1.UpdateColumns
+	26,  // 69: tenon.adapter.v1.Fold.window:type_name -> tenon.adapter.v1.Window
+	47,  // 70: tenon.adapter.v1.StageSnapshot.target:type_name -> tenon.adapter.v1.Relation
+	47,  // 71: tenon.adapter.v1.StageSnapshot.stage:type_name -> tenon.adapter.v1.Relation
+	27,  // 72: tenon.adapter.v1.StageSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
+	47,  // 73: tenon.adapter.v1.MergeSnapshot.target:type_name -> tenon.adapter.v1.Relation
+	47,  // 74: tenon.adapter.v1.MergeSnapshot.stage:type_name -> tenon.adapter.v1.Relation
+	27,  // 75: tenon.adapter.v1.MergeSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
+	47,  // 76: tenon.adapter.v1.Refresh.relation:type_name -> tenon.adapter.v1.Relation
+	47,  // 77: tenon.adapter.v1.GetGrants.relation:type_name -> tenon.adapter.v1.Relation
+	47,  // 78: tenon.adapter.v1.Grant.relation:type_name -> tenon.adapter.v1.Relation
+	33,  // 79: tenon.adapter.v1.Grant.revoke:type_name -> tenon.adapter.v1.Privilege
+	33,  // 80: tenon.adapter.v1.Grant.grant:type_name -> tenon.adapter.v1.Privilege
+	47,  // 81: tenon.adapter.v1.Comment.relation:type_name -> tenon.adapter.v1.Relation
+	49,  // 82: tenon.adapter.v1.Comment.columns:type_name -> tenon.adapter.v1.Column
+	47,  // 83: tenon.adapter.v1.GetIndexes.relation:type_name -> tenon.adapter.v1.Relation
+	47,  // 84: tenon.adapter.v1.AlterIndexes.relation:type_name -> tenon.adapter.v1.Relation
+	37,  // 85: tenon.adapter.v1.AlterIndexes.drop:type_name -> tenon.adapter.v1.Index
+	37,  // 86: tenon.adapter.v1.AlterIndexes.create:type_name -> tenon.adapter.v1.Index
+	47,  // 87: tenon.adapter.v1.CreateFunction.function:type_name -> tenon.adapter.v1.Relation
+	39,  // 88: tenon.adapter.v1.CreateFunction.arguments:type_name -> tenon.adapter.v1.FunctionArgument
+	47,  // 89: tenon.adapter.v1.ReadRecords.schema:type_name -> tenon.adapter.v1.Relation
+	42,  // 90: tenon.adapter.v1.WriteRecord.record:type_name -> tenon.adapter.v1.Record
+	47,  // 91: tenon.adapter.v1.Record.relation:type_name -> tenon.adapter.v1.Relation
+	47,  // 92: tenon.adapter.v1.Materialize.target:type_name -> tenon.adapter.v1.Relation
+	47,  // 93: tenon.adapter.v1.Materialize.existing:type_name -> tenon.adapter.v1.Relation
+	47,  // 94: tenon.adapter.v1.Materialize.scratch:type_name -> tenon.adapter.v1.Relation
+	47,  // 95: tenon.adapter.v1.Materialize.backup:type_name -> tenon.adapter.v1.Relation
+	50,  // 96: tenon.adapter.v1.Result.failure:type_name -> tenon.adapter.v1.Failure
+	49,  // 97: tenon.adapter.v1.Result.columns:type_name -> tenon.adapter.v1.Column
+	48,  // 98: tenon.adapter.v1.Result.rows:type_name -> tenon.adapter.v1.Rows
+	47,  // 99: tenon.adapter.v1.Result.relations:type_name -> tenon.adapter.v1.Relation
+	47,  // 100: tenon.adapter.v1.Result.dropped:type_name -> tenon.adapter.v1.Relation
+	33,  // 101: tenon.adapter.v1.Result.grants:type_name -> tenon.adapter.v1.Privilege
+	37,  // 102: tenon.adapter.v1.Result.indexes:type_name -> tenon.adapter.v1.Index
+	42,  // 103: tenon.adapter.v1.Result.records:type_name -> tenon.adapter.v1.Record
+	45,  // 104: tenon.adapter.v1.Result.catalog:type_name -> tenon.adapter.v1.CatalogEntry
+	47,  // 105: tenon.adapter.v1.CatalogEntry.relation:type_name -> tenon.adapter.v1.Relation
+	49,  // 106: tenon.adapter.v1.CatalogEntry.columns:type_name -> tenon.adapter.v1.Column
+	107, // [107:107] is the sub-list for method output_type
+	107, // [107:107] is the sub-list for method input_type
+	107, // [107:107] is the sub-list for extension type_name
+	107, // [107:107] is the sub-list for extension extendee
+	0,   // [0:107] is the sub-list for field type_name
 }
 
 func init() { file_tenon_adapter_v1_operations_proto_init() }

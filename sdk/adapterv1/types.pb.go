@@ -1012,7 +1012,9 @@ type Failure struct {
 	// Where in `sql`, in characters from 1. Zero when unknown.
 	Position int32 `protobuf:"varint,7,opt,name=position,proto3" json:"position,omitempty"`
 	// The profile or config key at fault, if one is.
-	Key           string `protobuf:"bytes,8,opt,name=key,proto3" json:"key,omitempty"`
+	Key string `protobuf:"bytes,8,opt,name=key,proto3" json:"key,omitempty"`
+	// Other, independent mistakes that the same call found.
+	Others        []*Failure `protobuf:"bytes,9,rep,name=others,proto3" json:"others,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1103,6 +1105,13 @@ func (x *Failure) GetKey() string {
 	return ""
 }
 
+func (x *Failure) GetOthers() []*Failure {
+	if x != nil {
+		return x.Others
+	}
+	return nil
+}
+
 var File_tenon_adapter_v1_types_proto protoreflect.FileDescriptor
 
 const file_tenon_adapter_v1_types_proto_rawDesc = "" +
@@ -1171,7 +1180,7 @@ const file_tenon_adapter_v1_types_proto_rawDesc = "" +
 	"\bintegers\x18\x03 \x03(\x12R\bintegers\x12\x14\n" +
 	"\x05reals\x18\x04 \x03(\x01R\x05reals\x12\x12\n" +
 	"\x04data\x18\x05 \x01(\fR\x04data\x12\x12\n" +
-	"\x04ends\x18\x06 \x03(\rR\x04ends\"\xd6\x01\n" +
+	"\x04ends\x18\x06 \x03(\rR\x04ends\"\x89\x02\n" +
 	"\aFailure\x121\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1d.tenon.adapter.v1.FailureKindR\x04kind\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x12\n" +
@@ -1180,7 +1189,8 @@ const file_tenon_adapter_v1_types_proto_rawDesc = "" +
 	"\x04hint\x18\x05 \x01(\tR\x04hint\x12\x10\n" +
 	"\x03sql\x18\x06 \x01(\tR\x03sql\x12\x1a\n" +
 	"\bposition\x18\a \x01(\x05R\bposition\x12\x10\n" +
-	"\x03key\x18\b \x01(\tR\x03key*\xcf\x02\n" +
+	"\x03key\x18\b \x01(\tR\x03key\x121\n" +
+	"\x06others\x18\t \x03(\v2\x19.tenon.adapter.v1.FailureR\x06others*\xcf\x02\n" +
 	"\n" +
 	"VectorKind\x12\x1b\n" +
 	"\x17VECTOR_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
@@ -1249,11 +1259,12 @@ var file_tenon_adapter_v1_types_proto_depIdxs = []int32{
 	11, // 9: tenon.adapter.v1.Rows.vectors:type_name -> tenon.adapter.v1.Vector
 	0,  // 10: tenon.adapter.v1.Vector.kind:type_name -> tenon.adapter.v1.VectorKind
 	1,  // 11: tenon.adapter.v1.Failure.kind:type_name -> tenon.adapter.v1.FailureKind
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	12, // 12: tenon.adapter.v1.Failure.others:type_name -> tenon.adapter.v1.Failure
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_tenon_adapter_v1_types_proto_init() }

@@ -1,0 +1,71 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"tenon/sdk/adapterv1"
+)
+
+// Error is a failure that reaches the user as it is written.
+type Error struct {
+	*adapterv1.Failure
+}
+
+func (e *Error) Error() string { return e.GetMessage() }
+
+// WithHint sets the likely fix and returns e.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+// Errorf makes an Error of the given kind.
+func Errorf(kind adapterv1.FailureKind, format string, args ...any) *Error {
+	return &Error{&adapterv1.Failure{Kind: kind, Message: fmt.Sprintf(format, args...)}}
+}
+
+// ConfigErrorf blames a profile or config key, which may be empty.
+func ConfigErrorf(key, format string, args ...any) *Error {
+	e := Errorf(adapterv1.FailureKind_FAILURE_KIND_CONFIG, format, args...)
+	e.Key = key
+	return e
+}
+
+// Unsupportedf says that the adapter does not implement what was asked.
+func Unsupportedf(format string, args ...any) *Error {
+	return Errorf(adapterv1.FailureKind_FAILURE_KIND_UNSUPPORTED, format, args...)
+}
+
+// FailureOf gives the failure to send for err, or nil for nil. An error that is
+// neither an Error nor a context's is taken for the warehouse's refusal.
+func FailureOf(err error) *adapterv1.Failure {
+	if err == nil {
+		return nil
+	}
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Failure
+	}
+	kind := adapterv1.FailureKind_FAILURE_KIND_DATABASE
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		kind = adapterv1.FailureKind_FAILURE_KIND_CANCELED
+	}
+	return &adapterv1.Failure{Kind: kind, Message: err.Error()}
+}
+
+// Recover, when deferred, turns a panic into an internal Error in *err.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		e := Errorf(adapterv1.FailureKind_FAILURE_KIND_INTERNAL, "the adapter crashed: %v", cause)
+		e.Detail = string(debug.Stack())
+		*err = e.WithHint("this is a bug in the adapter; please report it")
+	}
+}
+
+// guard runs an author's code, which may panic.
+func guard(f func() error) (err error) {
+	defer Recover(&err)
+	return f()
+}

@@ -1,0 +1,168 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"tenon/sdk/adapterv1"
+)
+
+// Session implements the protocol.
+func (s *Service) Session(stream adapterv1.AdapterService_SessionServer) error {
+	first, err := stream.Recv()
+	if err != nil {
+		return unlessEOF(err)
+	}
+	target, err := s.use(first.GetTargetId())
+	if err != nil {
+		return err
+	}
+	defer target.sessions.Done()
+	ctx, cancel := context.WithCancel(stream.Context())
+	defer cancel()
+	defer context.AfterFunc(target.closing, cancel)()
+
+	served := &servedSession{stream: stream, target: target, readOnly: first.GetReadOnly()}
+	// Recv cannot be interrupted, so it waits in a goroutine that outlives us if
+	// the target closes first.
+	ended := make(chan error, 1)
+	go func() { ended <- served.serve(ctx, first) }()
+	select {
+	case err = <-ended:
+	case <-ctx.Done():
+		err = status.Error(codes.Canceled, "the session was canceled or its target closed")
+	}
+	cancel()
+	served.running.Lock()
+	defer served.running.Unlock()
+	served.closeSession()
+	return err
+}
+
+// servedSession ties a stream to an author's Session.
+type servedSession struct {
+	stream   adapterv1.AdapterService_SessionServer
+	target   Target
+	readOnly bool
+	node     *adapterv1.Node
+
+	running sync.Mutex // held while session is in use
+	session Session
+	sending sync.Mutex
+}
+
+func (s *servedSession) serve(ctx context.Context, request *adapterv1.SessionRequest) error {
+	for {
+		err := s.answer(ctx, request)
+		if err == nil {
+			request, err = s.stream.Recv()
+		}
+		if err != nil {
+			return unlessEOF(err)
+		}
+	}
+}
+
+func (s *servedSession) answer(ctx context.Context, request *adapterv1.SessionRequest) error {
+	s.running.Lock()
+	defer s.running.Unlock()
+	if err := ctx.Err(); err != nil {
+		return status.FromContextError(err).Err()
+	}
+	if request.GetNode() != nil {
+		s.node = request.GetNode()
+	}
+	batch := &Batch{
+		Node: s.node, Operations: request.GetOperations(), Release: request.GetRelease(),
+		SendRows: s.sendRows, Notify: s.notify,
+	}
+	var done *adapterv1.BatchDone
+	if err := guard(func() error {
+		if s.session == nil {
+			s.session = s.target.NewSession(s.readOnly)
+		}
+		done = s.session.Run(ctx, batch)
+		return nil
+	}); err != nil {
+		// After a panic the connection's state is unknown.
+		s.closeSession()
+		done = &adapterv1.BatchDone{Results: []*adapterv1.Result{{Failure: FailureOf(err)}}}
+	}
+	return s.send(&adapterv1.SessionResponse{Kind: &adapterv1.SessionResponse_Done{Done: done}})
+}
+
+func (s *servedSession) closeSession() {
+	if s.session != nil {
+		// The server frees whatever a connection that fails to close held.
+		_ = guard(s.session.Close)
+		s.session = nil
+	}
+}
+
+func (s *servedSession) sendRows(operation int, rows *adapterv1.Rows) error {
+	fetched := &adapterv1.FetchedRows{Operation: int32(operation), Rows: rows}
+	return s.send(&adapterv1.SessionResponse{Kind: &adapterv1.SessionResponse_Rows{Rows: fetched}})
+}
+
+func (s *servedSession) notify(text string) {
+	// A broken stream shows when the batch's result is sent.
+	_ = s.send(&adapterv1.SessionResponse{Kind: &adapterv1.SessionResponse_Notice{Notice: text}})
+}
+
+func (s *servedSession) send(response *adapterv1.SessionResponse) error {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	return s.stream.Send(cleaned(response))
+}
+
+func unlessEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// cleaned replaces invalid UTF-8 in all of a message's strings, in place.
+func cleaned[M proto.Message](message M) M {
+	clean(message.ProtoReflect())
+	return message
+}
+
+func clean(message protoreflect.Message) {
+	message.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		kind := field.Kind()
+		switch {
+		case field.IsMap() || kind != protoreflect.StringKind && kind != protoreflect.MessageKind:
+		case field.IsList():
+			list := value.List()
+			for i := range list.Len() {
+				if mended, changed := cleanValue(kind, list.Get(i)); changed {
+					list.Set(i, mended)
+				}
+			}
+		default:
+			if mended, changed := cleanValue(kind, value); changed {
+				message.Set(field, mended)
+			}
+		}
+		return true
+	})
+}
+
+func cleanValue(kind protoreflect.Kind, value protoreflect.Value) (mended protoreflect.Value, changed bool) {
+	if kind == protoreflect.MessageKind {
+		clean(value.Message())
+	} else if text := value.String(); !utf8.ValidString(text) {
+		return protoreflect.ValueOfString(strings.ToValidUTF8(text, "\uFFFD")), true
+	}
+	return value, false
+}

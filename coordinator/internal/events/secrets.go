@@ -36,6 +36,9 @@ func (s *Secrets) Add(value string) {
 	s.replacer.Store(strings.NewReplacer(pairs...))
 }
 
+// Any reports whether there is a secret to mask.
+func (s *Secrets) Any() bool { return s.replacer.Load() != nil }
+
 // Scrub returns text with every secret masked.
 func (s *Secrets) Scrub(text string) string {
 	if replacer := s.replacer.Load(); replacer != nil {
@@ -45,7 +48,7 @@ func (s *Secrets) Scrub(text string) string {
 }
 
 func (s *Secrets) scrubEvent(event *Event) {
-	if s.replacer.Load() == nil {
+	if !s.Any() {
 		return
 	}
 	event.Message = s.Scrub(event.Message)

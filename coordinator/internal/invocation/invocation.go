@@ -5,6 +5,7 @@ package invocation
 
 import (
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -35,6 +36,17 @@ func (inv *Invocation) Abs(path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(inv.Dir, path)
+}
+
+// CustomEnv returns the DBT_ENV_CUSTOM_ENV_ variables, which artifacts and JSON logs carry, without that prefix.
+func (inv *Invocation) CustomEnv() map[string]string {
+	custom := map[string]string{}
+	for name, value := range inv.Env {
+		if short, ok := strings.CutPrefix(name, "DBT_ENV_CUSTOM_ENV_"); ok {
+			custom[short] = value
+		}
+	}
+	return custom
 }
 
 // Flags holds each option's value from the command line, else the environment,
@@ -79,7 +91,7 @@ type Flags struct {
 
 	// All holds every option of the command under dbt's lower-case name, such as
 	// "full_refresh", for Jinja's `flags`, `invocation_args_dict` and run_results.json.
-	// Values are nil, bool, int64, string or []string.
+	// Values are what py.From accepts.
 	All map[string]any
 }
 

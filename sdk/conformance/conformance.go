@@ -1,0 +1,212 @@
+// Package conformance checks that an adapter binary keeps the adapter protocol.
+//
+// [Start] launches the binary and gives a [Suite], whose cases are named
+// "group/case" and work at two levels. Direct cases send operations over gRPC,
+// and a failure names the operation at fault. The cases of the group "project"
+// run whole projects through a tenon binary. What the adapter declares in its
+// description chooses the cases that run.
+//
+// [Options] says what to test, [SQL] holds the little that the suite cannot say
+// in common SQL, and each case gives a [Result]. Package conformancetest runs
+// the suite from a Go test.
+package conformance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+
+	"tenon/sdk"
+	pb "tenon/sdk/adapterv1"
+)
+
+// DefaultTimeout bounds one case unless Options says otherwise.
+const DefaultTimeout = 2 * time.Minute
+
+// Options says which adapter to test, and on which warehouse.
+type Options struct {
+	// Binary is the path of the adapter.
+	Binary string
+	// Profile holds a target's keys, as under `outputs` in profiles.yml. `type`
+	// may be left out. A relative path starts in a new folder for each case.
+	Profile map[string]any
+	// Tenon is the path of a tenon binary. Without one, the group "project" is skipped.
+	Tenon string
+	// Only, if set, names the groups and cases to run.
+	Only []string
+	// Skip names groups and cases that are not to run.
+	Skip []string
+	SQL  SQL
+	// Timeout bounds each case. Zero means DefaultTimeout.
+	Timeout time.Duration
+}
+
+// Status is the verdict on a case.
+type Status string
+
+// The verdicts.
+const (
+	Passed  Status = "pass"
+	Failed  Status = "fail"
+	Skipped Status = "skip"
+)
+
+// Result is what one case found.
+type Result struct {
+	// Name is "group/case".
+	Name   string
+	Status Status
+	// Message says why the case failed or was skipped.
+	Message string
+	Elapsed time.Duration
+}
+
+// Suite is a running adapter and the cases for it. It runs one case at a time.
+type Suite struct {
+	options     Options
+	cases       []testCase
+	process     *plugin.Client
+	adapter     pb.AdapterServiceClient
+	description *pb.Description
+}
+
+// Run runs every case, calls report after each, and returns how many failed.
+// An error means that the suite could not run.
+func Run(ctx context.Context, options Options, report func(Result)) (failed int, err error) {
+	suite, err := Start(ctx, options)
+	if err != nil {
+		return 0, err
+	}
+	defer suite.Close()
+	for _, name := range suite.Names() {
+		result := suite.Run(ctx, name)
+		if ctx.Err() != nil {
+			return failed, ctx.Err()
+		}
+		if result.Status == Failed {
+			failed++
+		}
+		report(result)
+	}
+	return failed, nil
+}
+
+// Start launches the adapter and reads its description. The caller closes the suite.
+func Start(ctx context.Context, options Options) (*Suite, error) {
+	suite := &Suite{options: options, cases: allCases()}
+	for _, name := range slices.Concat(options.Only, options.Skip) {
+		if !slices.ContainsFunc(suite.cases, func(c testCase) bool { return c.isNamed(name) }) {
+			return nil, fmt.Errorf("the suite has no group or case named %q; its groups are %s",
+				name, strings.Join(groupNames(suite.cases), ", "))
+		}
+	}
+	if options.Timeout == 0 {
+		suite.options.Timeout = DefaultTimeout
+	}
+	suite.options.SQL.fillDefaults()
+	var err error
+	if suite.options.Binary, err = findProgram(options.Binary); err != nil {
+		return nil, fmt.Errorf("the adapter: %w", err)
+	}
+	if options.Tenon != "" {
+		if suite.options.Tenon, err = findProgram(options.Tenon); err != nil {
+			return nil, fmt.Errorf("tenon: %w", err)
+		}
+	}
+	if err := suite.launch(ctx); err != nil {
+		suite.Close()
+		return nil, err
+	}
+	return suite, nil
+}
+
+// findProgram gives an absolute path, since each case works in a folder of its own.
+func findProgram(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+func (s *Suite) launch(ctx context.Context) error {
+	config := sdk.ClientConfig()
+	config.Cmd = exec.Command(s.options.Binary)
+	config.Logger = hclog.New(&hclog.LoggerOptions{Output: io.Discard, Level: hclog.Off})
+	s.process = plugin.NewClient(config)
+	client, err := s.process.Client()
+	if err != nil {
+		return fmt.Errorf("%s did not start as an adapter: %w", s.options.Binary, err)
+	}
+	service, err := client.Dispense(sdk.PluginName)
+	if err != nil {
+		return fmt.Errorf("%s serves no adapter: %w", s.options.Binary, err)
+	}
+	s.adapter = service.(pb.AdapterServiceClient)
+	adapterType, _ := s.options.Profile["type"].(string)
+	response, err := s.adapter.Describe(ctx, &pb.DescribeRequest{Type: adapterType})
+	if err != nil {
+		return fmt.Errorf("%s failed to describe itself: %w", s.options.Binary, err)
+	}
+	if s.description = response.GetDescription(); s.description == nil {
+		return errors.New(s.options.Binary + " gave no description")
+	}
+	return nil
+}
+
+// Close stops the adapter.
+func (s *Suite) Close() { s.process.Kill() }
+
+// Names lists the cases that Options.Only leaves, in order.
+func (s *Suite) Names() []string {
+	var names []string
+	for _, c := range s.cases {
+		if len(s.options.Only) == 0 || slices.ContainsFunc(s.options.Only, c.isNamed) {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}
+
+// Run runs the case of that name.
+func (s *Suite) Run(ctx context.Context, name string) Result {
+	start := time.Now()
+	status, message := s.verdict(ctx, name)
+	return Result{Name: name, Status: status, Message: message, Elapsed: time.Since(start)}
+}
+
+func (s *Suite) verdict(ctx context.Context, name string) (Status, string) {
+	at := slices.IndexFunc(s.cases, func(c testCase) bool { return c.name == name })
+	if at < 0 {
+		return Failed, "the suite has no such case"
+	}
+	c := s.cases[at]
+	if slices.ContainsFunc(s.options.Skip, c.isNamed) {
+		return Skipped, "skipped by name"
+	}
+	for _, capability := range c.needs {
+		if !s.declares(capability) {
+			return Skipped, "the adapter does not declare " + capability.String()
+		}
+	}
+	// One crash fails one case, and not all that follow.
+	if s.process.Exited() {
+		if err := s.launch(ctx); err != nil {
+			return Failed, err.Error()
+		}
+	}
+	return s.try(ctx, c)
+}
+
+func (s *Suite) declares(capability pb.Capability) bool {
+	return slices.Contains(s.description.GetCapabilities(), capability)
+}

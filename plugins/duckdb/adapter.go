@@ -1,0 +1,142 @@
+// Package duckdb is tenon's adapter for DuckDB, and reads dbt-duckdb's profiles.
+//
+// An [Adapter] opens a target from a profile. The target's database opens the
+// file when a session first needs it and gives each session a conn, which runs
+// statements and repeats a transaction that met another's write. Operations
+// become statements in the SDK's sqladapter, through the dialect.
+package duckdb
+
+import (
+	"context"
+	"embed"
+	"io/fs"
+	"slices"
+
+	"tenon/plugins/duckdb/internal/embedded"
+	"tenon/sdk"
+	pb "tenon/sdk/adapterv1"
+	"tenon/sdk/sqladapter"
+)
+
+// version is the plugin's own, not DuckDB's.
+const version = "0.1.0"
+
+//go:embed macros
+var macroFiles embed.FS
+
+// Adapter implements sdk.Adapter. Its zero value is ready, and a process needs
+// only one: targets that name one file share it through their Adapter.
+type Adapter struct {
+	instances embedded.Cache
+	locks     lockTable
+}
+
+// Describe implements sdk.Adapter.
+func (*Adapter) Describe(string) *pb.Description {
+	const enforced = pb.Enforcement_ENFORCEMENT_ENFORCED
+	return &pb.Description{
+		Type:             "duckdb",
+		Version:          version,
+		DispatchPrefixes: []string{"duckdb"},
+		Naming:           naming(),
+		BindingChar:      bindingChar,
+		Types: &pb.Types{
+			Labels: map[string]string{"STRING": "TEXT"},
+			Seed: map[string]string{
+				"text": "text", "integer": "integer", "bigint": "bigint", "float": "float8", "decimal": "decimal",
+				"boolean": "boolean", "date": "date", "timestamp": "timestamp without time zone", "time": "time",
+			},
+		},
+		ProfileKeys: sdk.ProfileKeys[profile](),
+		ConfigKeys: slices.Concat(
+			sdk.ConfigKeys[externalConfig](), sdk.ConfigKeys[mergeConfig](), sdk.ConfigKeys[tableConfig](),
+			sdk.ConfigKeys[tableFunctionConfig](), []string{"indexes"},
+		),
+		MacroFiles: macros(),
+		Capabilities: []pb.Capability{
+			pb.Capability_CAPABILITY_TRANSACTIONS, pb.Capability_CAPABILITY_VIEWS, pb.Capability_CAPABILITY_SCHEMAS,
+			pb.Capability_CAPABILITY_RELATION_EDITS, pb.Capability_CAPABILITY_LOCKS, pb.Capability_CAPABILITY_DESCRIBE_QUERY,
+			pb.Capability_CAPABILITY_READ_ONLY, pb.Capability_CAPABILITY_INCREMENTAL, pb.Capability_CAPABILITY_ALTER_COLUMNS,
+			pb.Capability_CAPABILITY_SNAPSHOTS, pb.Capability_CAPABILITY_COMMENTS, pb.Capability_CAPABILITY_INDEXES,
+			pb.Capability_CAPABILITY_CATALOG, pb.Capability_CAPABILITY_RECORDS, pb.Capability_CAPABILITY_FUNCTIONS,
+			pb.Capability_CAPABILITY_RENDER, pb.Capability_CAPABILITY_CONTRACTS, pb.Capability_CAPABILITY_CONCURRENT_BATCHES,
+		},
+		Incremental: &pb.Incremental{
+			Strategies:     []string{"append", "delete+insert", "merge", "microbatch"},
+			DefaultWithKey: "delete+insert", DefaultWithoutKey: "append",
+		},
+		Constraints: map[string]pb.Enforcement{
+			"not_null": enforced, "unique": enforced, "primary_key": enforced, "foreign_key": enforced, "check": enforced,
+		},
+		Materializations: []*pb.Materialization{
+			{Name: "external", RelationKind: "view", RenderedConfigKeys: []string{"location", "format", "delimiter", "options"}},
+			{Name: "table_function"},
+		},
+		Methods: methodNames(),
+	}
+}
+
+func naming() *pb.Naming {
+	return &pb.Naming{Quote: `"`, CaseInsensitive: true, BareSubqueries: true, SourceLocationKey: "external_location"}
+}
+
+func macros() []*pb.MacroFile {
+	// Reading what is embedded cannot fail.
+	paths, _ := fs.Glob(macroFiles, "macros/*.sql")
+	return mapped(paths, func(path string) *pb.MacroFile {
+		source, _ := macroFiles.ReadFile(path)
+		return &pb.MacroFile{Path: path, Source: string(source)}
+	})
+}
+
+// target is a checked profile.
+type target struct {
+	sqladapter.Target
+	profile *profile
+	// base is where relative paths start.
+	base     string
+	database *database
+}
+
+var (
+	_ sdk.Caller       = (*target)(nil)
+	_ sdk.SecretKeeper = (*target)(nil)
+)
+
+// Open implements sdk.Adapter. It does not touch the file.
+func (a *Adapter) Open(_ context.Context, request *pb.OpenRequest) (sdk.Target, error) {
+	p, err := readProfile(request.GetProfile())
+	if err != nil {
+		return nil, err
+	}
+	t := &target{profile: p, base: request.GetBaseDirectory()}
+	if t.database, err = newDatabase(a, p, t.base); err != nil {
+		return nil, err
+	}
+	t.Target = sqladapter.Target{Dialect: t.dialect(), Connect: t.database.connect, Profile: p}
+	return t, nil
+}
+
+// Values gives the keys that dbt-duckdb shows.
+func (t *target) Values() *pb.ValueMap {
+	shown := []string{
+		"database", "schema", "path", "config_options", "extensions", "settings", "external_root",
+		"use_credential_provider", "attach", "disable_transactions",
+	}
+	values := t.Target.Values()
+	values.Entries = slices.DeleteFunc(values.Entries, func(entry *pb.Entry) bool { return !slices.Contains(shown, entry.GetKey()) })
+	for _, entry := range values.Entries {
+		// These three name things, and must reach Jinja whole.
+		if !slices.Contains([]string{"database", "schema", "external_root"}, entry.GetKey()) {
+			entry.Value = masked(entry.GetValue(), t.Secrets())
+		}
+	}
+	return values
+}
+
+func (t *target) Secrets() []string { return t.profile.secrets() }
+
+func (t *target) Close() error {
+	t.database.close()
+	return nil
+}

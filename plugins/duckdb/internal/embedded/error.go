@@ -1,0 +1,58 @@
+package embedded
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+)
+
+// JSONErrors is the statement that makes a connection's errors carry their
+// position, in place of a clipped line of SQL that could hold half a secret.
+const JSONErrors = "set errors_as_json = true"
+
+// Error is DuckDB's refusal.
+type Error struct {
+	// Type is DuckDB's word for it, such as "Binder", "IO" or "TransactionContext".
+	Type    string
+	Message string
+	// Offset is where in the statement, in bytes from 1. Zero when unknown.
+	Offset int
+}
+
+func (e *Error) Error() string {
+	if e.Type == "" {
+		return e.Message
+	}
+	return e.Type + " Error: " + e.Message
+}
+
+// parseError reads "Binder Error: text", in which text may be JSON, or JSON alone.
+func parseError(text string) *Error {
+	e := &Error{Message: text}
+	if kind, rest, found := strings.Cut(text, " Error: "); found && !strings.HasPrefix(text, "{") {
+		e.Type, e.Message = kind, rest
+	}
+	var fields struct {
+		Type     string `json:"exception_type"`
+		Message  string `json:"exception_message"`
+		Position string `json:"position"`
+	}
+	if json.Unmarshal([]byte(e.Message), &fields) == nil && fields.Type != "" {
+		e.Type, e.Message = fields.Type, fields.Message
+		if position, err := strconv.Atoi(fields.Position); err == nil {
+			e.Offset = position + 1
+		}
+	}
+	return e
+}
+
+// IsConflict tells whether another transaction's write was in the way.
+func (e *Error) IsConflict() bool {
+	return e.Type == "TransactionContext" && strings.Contains(strings.ToLower(e.Message), "conflict")
+}
+
+// IsFileLocked tells whether another process has the database's file open.
+func (e *Error) IsFileLocked() bool {
+	return e.Type == "IO" && (strings.Contains(e.Message, "Could not set lock on file") ||
+		strings.Contains(e.Message, "File is already open in"))
+}

@@ -27,11 +27,25 @@ func (s *Session) Relations(schema *adapterv1.Relation) ([]*adapterv1.Relation, 
 // FillCache lists those of the schemas that are not cached yet, in one batch.
 func (s *Session) FillCache(schemas []*adapterv1.Relation) error {
 	for _, schema := range schemas {
-		if _, listed := s.target.cache.state(schema); !listed {
+		if !s.Listed(schema) {
 			s.Queue(&adapterv1.ListRelations{Schema: SchemaOf(schema)})
 		}
 	}
 	return s.Flush()
+}
+
+// Listed reports whether the cache holds a schema.
+func (s *Session) Listed(schema *adapterv1.Relation) bool {
+	_, listed := s.target.cache.state(schema)
+	return listed
+}
+
+// NoteListed gives the cache a listing that was made some other way, in place of the one it has.
+func (s *Session) NoteListed(schema *adapterv1.Relation, relations []*adapterv1.Relation) {
+	if s.Listed(schema) {
+		s.target.cache.forget(schema)
+	}
+	s.target.cache.fill(schema, relations)
 }
 
 // NoteCreated tells the cache of a relation that raw SQL made.

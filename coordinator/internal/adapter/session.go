@@ -119,6 +119,15 @@ func (s *Session) Abandon() error {
 	return s.Release()
 }
 
+// Rollback forgets what is queued and undoes the open transaction. Locks stay held.
+func (s *Session) Rollback() error {
+	s.queue = nil
+	if s.inTransaction {
+		s.Queue(&adapterv1.Rollback{})
+	}
+	return s.Flush()
+}
+
 // InTransaction reports whether a transaction will be open once what is queued has run.
 func (s *Session) InTransaction() bool {
 	open := s.inTransaction

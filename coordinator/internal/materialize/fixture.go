@@ -1,0 +1,211 @@
+package materialize
+
+import (
+	"strings"
+
+	"tenon/coordinator/internal/manifest"
+	"tenon/coordinator/internal/py"
+	"tenon/coordinator/internal/relation"
+)
+
+// input is a resource that a unit test replaces, and the rows that stand in for it.
+type input struct {
+	node    *manifest.Node
+	fixture manifest.Fixture
+}
+
+// fixtureQueries returns a query for each input's rows. All their columns are read in one batch.
+func (b *build) fixtureQueries(inputs []input) []string {
+	queries := make([]string, len(inputs))
+	var waiting []int
+	var relations []*relation.Relation
+	for i, each := range inputs {
+		own := b.forInput(each.node)
+		sql, isSQL := each.fixture.Rows.(string)
+		switch {
+		case isSQL:
+			var err error
+			queries[i], err = own.c.Render(each.fixture.Pos, sql)
+			own.check(err)
+		case own.shadowed("get_fixture_sql", "get_columns_for_unit_tests"):
+			queries[i] = own.sqlFrom("get_fixture_sql", py.DeepCopy(each.fixture.Rows), nil)
+		default:
+			waiting, relations = append(waiting, i), append(relations, own.builtRelation())
+		}
+		b.check(own.err)
+	}
+	for n, columns := range b.columns(relations...) {
+		each := inputs[waiting[n]]
+		own := b.forInput(each.node)
+		if name := relations[n]; name.Location != "" {
+			columns = own.describe("", "select * from "+name.Render())[0]
+		}
+		queries[waiting[n]] = own.fixtureQuery(py.DeepCopy(each.fixture.Rows), own.fixtureColumns(columns))
+		b.check(own.err)
+	}
+	return queries
+}
+
+// forInput returns a build in which `this` and `model` are one of a unit test's inputs.
+func (b *build) forInput(node *manifest.Node) *build {
+	own := newBuild(b.c.For(node))
+	own.err, own.file = b.err, b.file
+	return own
+}
+
+// builtRelation returns where the node's columns can be read: under --defer, perhaps in the other environment.
+func (b *build) builtRelation() *relation.Relation {
+	runtime := b.c.Runtime
+	if b.node.Source != nil {
+		if name, err := runtime.SourceRelation(b.node); b.check(err) {
+			return name
+		}
+	}
+	own := runtime.RelationOf(b.node)
+	if b.node.Deferred != nil && b.lookup(own) == nil {
+		return runtime.RelationOf(b.node.Deferred)
+	}
+	return own
+}
+
+// fixtureColumns holds the columns that a fixture may name, by their names in lower case.
+type fixtureColumns struct {
+	names         []string
+	types, quoted *py.Dict
+}
+
+func (b *build) fixtureColumns(columns columnList) fixtureColumns {
+	known := fixtureColumns{types: py.NewDict(columns.Len()), quoted: py.NewDict(columns.Len())}
+	for _, column := range columns.Items() {
+		name := strings.ToLower(nameOf(column))
+		known.types.Set(name, columnProto(column).GetType())
+		known.quoted.Set(name, b.target.Quote(nameOf(column)))
+	}
+	known.names = known.types.Names()
+	return known
+}
+
+// givenColumns is fixtureColumns for a macro that is handed the types, and perhaps the quoted names.
+func (b *build) givenColumns(types, quoted py.Value) fixtureColumns {
+	known := fixtureColumns{quoted: py.NewDict(0)}
+	known.types, _ = py.AsDict(types)
+	known.names = known.types.Names()
+	for _, name := range known.names {
+		known.quoted.Set(name, name)
+		if written := attribute(quoted, name); written != nil {
+			known.quoted.Set(name, written)
+		}
+	}
+	return known
+}
+
+// namedColumns returns the columns that any of the rows names, in order of first use.
+func (b *build) namedColumns(rows []py.Value, columns fixtureColumns) []string {
+	named := py.NewDict(0)
+	for _, row := range rows {
+		cells, _ := py.AsDict(row)
+		for name := range cells.All() {
+			named.Set(b.knownColumn(name, columns.types), nil)
+		}
+	}
+	return named.Names()
+}
+
+func (b *build) knownColumn(written string, types *py.Dict) string {
+	name := strings.ToLower(written)
+	if !types.Has(name) && b.err == nil {
+		owner := "'" + b.node.Name + "'"
+		if b.node.Type == manifest.TypeUnitTest {
+			owner = "the expected output"
+		}
+		b.failf("invalid column name '%s' in the unit test's rows for %s, whose columns are %s", name, owner, strings.Join(types.Names(), ", ")).Suggest(name, types.Names())
+	}
+	return name
+}
+
+// fixtureQuery selects an input's rows, with null in each column that a row leaves out.
+func (b *build) fixtureQuery(rows py.Value, columns fixtureColumns) string {
+	if len(columns.names) == 0 {
+		hint := "build it first, if only with --empty, or give its rows with `format: sql`"
+		if b.node.IsEphemeral() {
+			hint = "give the rows of an ephemeral model with `format: sql`"
+		}
+		b.failf("the unit test takes its column types from %s, but that relation doesn't exist", b.c.Runtime.RelationOf(b.node).Render()).Hint = hint
+	}
+	b.callPure("validate_fixture_rows", rows, nil)
+	if !py.Truth(rows) {
+		return b.text("get_empty_subquery_sql", b.selectRows([]py.Value{py.NewDict(0)}, columns.names, columns))
+	}
+	return b.selectRows(b.items(rows), columns.names, columns)
+}
+
+func (b *build) selectRows(rows []py.Value, names []string, columns fixtureColumns) string {
+	nulls := map[string]string{}
+	return strings.Join(mapped(rows, func(row py.Value) string {
+		cells, _ := py.AsDict(b.callPure("format_row", row, columns.types))
+		return "select " + strings.Join(mapped(names, func(name string) string {
+			cell, given := cells.Get(name)
+			if !given {
+				if nulls[name] == "" {
+					nulls[name] = b.text("safe_cast", "null", columns.types.Value(name))
+				}
+				cell = nulls[name]
+			}
+			return py.Strip(py.Str(cell)) + " as " + py.Str(columns.quoted.Value(name))
+		}), ", ")
+	}), "\nunion all\n")
+}
+
+// formatRow returns the SQL for each cell of a row, cast to its column's type.
+func formatRow(b *build, args []py.Value) py.Value {
+	row, _ := py.AsDict(args[0])
+	types, _ := py.AsDict(args[1])
+	cells := py.NewDict(row.Len())
+	for written, value := range row.All() {
+		name := b.knownColumn(written, types)
+		sql, dataType := cellText(value), py.Str(types.Value(name))
+		// YAML reads an unquoted 2024-01-31 as a date, which SQL would read as a subtraction.
+		_, isTime := py.GetAttr(value, "isoformat")
+		if _, isText := value.(string); isText || isTime {
+			sql, dataType = b.literal(sql), unbounded(dataType)
+		}
+		cells.Set(name, b.text("safe_cast", sql, dataType))
+	}
+	return cells
+}
+
+// literal writes text as an SQL string.
+func (b *build) literal(text string) string {
+	return b.text("string_literal", b.callPure("escape_single_quotes", text))
+}
+
+// unbounded takes the length off a type of varying text, since a cast would silently cut a longer value.
+func unbounded(dataType string) string {
+	name, rest, sized := strings.Cut(dataType, "(")
+	if lower := strings.ToLower(name); !sized || !strings.Contains(lower, "varying") && !strings.Contains(lower, "varchar") {
+		return dataType
+	}
+	_, after, _ := strings.Cut(rest, ")")
+	return name + after
+}
+
+func fixtureMacros() []macro {
+	return file("unit_test_sql/get_fixture_sql.sql",
+		reads("get_fixture_sql", "rows, column_name_to_data_types", func(b *build, args []py.Value) py.Value {
+			if py.Truth(args[1]) {
+				return b.fixtureQuery(args[0], b.givenColumns(args[1], nil))
+			}
+			return b.fixtureQuery(args[0], b.fixtureColumns(py.NewList(b.items(b.call("get_columns_for_unit_tests", b.builtRelation()))...)))
+		}),
+		pure("get_expected_sql", "rows, column_name_to_data_types, column_name_to_quoted", func(b *build, args []py.Value) py.Value {
+			if !py.Truth(args[0]) {
+				return "select * from dbt_internal_unit_test_actual where 1 = 0"
+			}
+			rows, columns := b.items(args[0]), b.givenColumns(args[1], args[2])
+			return b.selectRows(rows, b.namedColumns(rows, columns), columns)
+		}),
+		pure("format_row", "row, column_name_to_data_types", formatRow),
+		// A place for an adapter or a project to refuse rows; all are fine by default.
+		dispatched(pure("validate_fixture_rows", "rows, row_number", func(*build, []py.Value) py.Value { return "" })),
+	)
+}

@@ -1,0 +1,183 @@
+package materialize
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tenon/coordinator/internal/adapter"
+	"tenon/coordinator/internal/events"
+	"tenon/coordinator/internal/manifest"
+	"tenon/coordinator/internal/py"
+	"tenon/coordinator/internal/relation"
+	"tenon/coordinator/internal/seed"
+	"tenon/coordinator/internal/table"
+	pb "tenon/sdk/adapterv1"
+)
+
+func (b *build) seed() []*relation.Relation {
+	target := b.c.This().WithKind(relation.KindTable)
+	file := b.openSeed()
+	b.logNotes(file)
+	b.lock(target)
+	existing, fullRefresh := b.lookup(target), b.fullRefresh()
+	if existing != nil && existing.Kind != relation.KindTable {
+		b.failf("cannot seed %s, since it is a %s", target.Render(), existing.Kind).WithHint("drop it, or give the seed another name")
+	}
+	if b.err != nil {
+		return nil
+	}
+	b.offerSeedTable()
+	b.preHooks()
+	b.begin()
+	rows, columns := b.rowCount(file), b.seedColumns(file)
+	rebuilt := existing == nil || fullRefresh
+	switch {
+	case b.seedMacrosShadowed():
+		b.loadByMacros(existing, fullRefresh, rows)
+	case !rebuilt && b.canReload(target, file, columns):
+		b.load(target, file, columns, b.queue(&pb.Truncate{Relation: target.Proto()}))
+	default:
+		rebuilt = true
+		scratch := b.scratch(target)
+		b.load(scratch, file, columns, b.queue(&pb.Prepare{Target: target.Proto(), Scratch: scratch.Proto(), Columns: columns}))
+		b.publish(target, scratch)
+	}
+	code := "INSERT"
+	if fullRefresh {
+		code = "CREATE"
+	}
+	b.storeMain(fmt.Sprintf("%s %d", code, rows), code, rows)
+	b.grantsAndDocs(target, existing, rebuilt)
+	if rebuilt {
+		b.createIndexes(target)
+	}
+	b.postHooks()
+	b.finish()
+	return []*relation.Relation{target}
+}
+
+// openSeed reads the node's file through once. It returns nil if the build has failed.
+func (b *build) openSeed() *seed.Seed {
+	if b.node.Type != manifest.TypeSeed {
+		b.failf("%s is a %s, and only a seed has a CSV file to load", b.node.Name, b.node.Type)
+	}
+	if b.err != nil {
+		return nil
+	}
+	options := seed.Options{Name: b.node.Pos.File, Delimiter: b.node.Config.String("delimiter"), ColumnTypes: map[string]string{}}
+	for name, declared := range b.node.Config.Sub("column_types").All() {
+		options.ColumnTypes[name] = py.Str(declared)
+	}
+	file, err := seed.Open(filepath.Join(b.node.RootPath, b.node.OriginalFilePath), options)
+	b.check(err)
+	return file
+}
+
+func (b *build) logNotes(file *seed.Seed) {
+	if b.err != nil {
+		return
+	}
+	for _, note := range file.Notes {
+		b.note(events.Info, "%s", note)
+	}
+}
+
+func (b *build) rowCount(file *seed.Seed) int64 {
+	if b.c.Runtime.Invocation.Flags.Empty {
+		return 0
+	}
+	return file.RowCount
+}
+
+// seedTable holds the whole seed in memory, for Jinja and --show.
+func (b *build) seedTable() *table.Table {
+	file := b.openSeed()
+	if b.err != nil {
+		return nil
+	}
+	if b.rowCount(file) == 0 {
+		return table.New(file.Names(), nil)
+	}
+	rows, err := file.Table()
+	b.check(err)
+	return rows
+}
+
+func (b *build) quotesSeedColumns() bool {
+	if quote, set := b.node.Config.OptionalBool("quote_columns"); set {
+		return quote
+	}
+	return !b.target.Description.GetNaming().GetUnquotedSeedColumns()
+}
+
+func (b *build) seedColumns(file *seed.Seed) []*pb.ColumnDefinition {
+	quote := b.quotesSeedColumns()
+	return mapped(file.Columns, func(column seed.Column) *pb.ColumnDefinition {
+		return &pb.ColumnDefinition{Name: column.Name, Type: cmp.Or(column.Declared, b.seedType(column)), Quote: quote}
+	})
+}
+
+// seedType returns the warehouse's type for what a column was found to hold.
+func (b *build) seedType(column seed.Column) string {
+	name := b.typeFor(column.Type)
+	if column.Type == seed.Decimal && !strings.Contains(name, "(") {
+		return fmt.Sprintf("%s(%d,%d)", name, column.Precision, column.Scale)
+	}
+	return name
+}
+
+func (b *build) typeFor(inferred string) string {
+	return cmp.Or(b.target.Description.GetTypes().GetSeed()[inferred], inferred)
+}
+
+// canReload reports whether the table can be emptied and filled again, which
+// keeps all that hangs on it. A column of another type could change a value.
+func (b *build) canReload(target *relation.Relation, file *seed.Seed, columns []*pb.ColumnDefinition) bool {
+	if !b.target.Can(pb.Capability_CAPABILITY_TRANSACTIONS) || !b.target.Can(pb.Capability_CAPABILITY_RELATION_EDITS) {
+		return false
+	}
+	if allowed, set := b.node.Config.OptionalBool("full_refresh"); set && !allowed {
+		return true
+	}
+	stored := b.byName(b.columns(target)[0])
+	doubtful, storedTypes := py.NewDict(0), []string(nil)
+	for i, column := range columns {
+		twin := stored[b.nameKey(b.target.StoredName(column.GetName(), column.GetQuote()))]
+		if twin == nil {
+			return false
+		}
+		if storedType := columnProto(twin).GetType(); file.Columns[i].Declared == "" && !strings.EqualFold(storedType, column.GetType()) {
+			name := fmt.Sprint("c", i)
+			doubtful.Set(name, py.DictOf("name", name, "data_type", column.GetType()))
+			storedTypes = append(storedTypes, storedType)
+		}
+	}
+	if doubtful.Len() == 0 {
+		return true
+	}
+	// Only the warehouse knows which spellings mean one type.
+	described := b.describe("", b.text("get_empty_schema_sql", doubtful))[0].Items()
+	return slices.Equal(storedTypes, mapped(described, func(column py.Value) string { return columnProto(column).GetType() }))
+}
+
+// load streams the file into a table that the queued operation makes ready, one batch in memory at a time.
+func (b *build) load(into *relation.Relation, file *seed.Seed, columns []*pb.ColumnDefinition, ready *adapter.Result) {
+	first := &adapter.Result{}
+	b.waiting = append(b.waiting, func() { b.writeRunFile(slices.Concat(ready.GetStatements(), first.GetStatements())) })
+	if b.rowCount(file) == 0 {
+		return
+	}
+	sent := 0
+	for rows, err := range file.Batches() {
+		if !b.check(err) || sent > 0 && !b.flush() {
+			return
+		}
+		result := b.queue(&pb.LoadRows{Relation: into.Proto(), Columns: columns, Rows: rows})
+		if sent++; sent == 1 {
+			first = result
+		}
+	}
+}

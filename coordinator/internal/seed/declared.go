@@ -93,7 +93,7 @@ func (p *profile) observeDeclared(declared family, line int, cell string) {
 // checkDeclared refuses cells that do not fit the column's declared type, or fit it in two ways.
 func (s *Seed) checkDeclared(column *Column, p *profile) error {
 	misfit := func(at sighting, wanted string) error {
-		return s.fail(at.line, "column %s is declared as %s, but %s is not %s", show(column.Name), column.Declared, show(at.cell), wanted).
+		return s.at(at.line, "column %s is declared as %s, but %s is not %s", show(column.Name), column.Declared, show(at.cell), wanted).
 			WithHint("correct the cell, leave it empty for null, or change the column's entry in column_types")
 	}
 	found := &p.numbers[column.decimals]
@@ -131,7 +131,7 @@ func (s *Seed) chooseDateOrder(column *Column, evidence *dateEvidence) error {
 		if one.line > other.line {
 			one, other = other, one
 		}
-		return s.fail(other.line, "column %s mixes orders of day and month: %s here, and %s on line %d",
+		return s.at(other.line, "column %s mixes orders of day and month: %s here, and %s on line %d",
 			show(column.Name), show(other.cell), show(one.cell), one.line).WithHint(isoHint)
 	}
 	column.order = open[0]
@@ -139,7 +139,7 @@ func (s *Seed) chooseDateOrder(column *Column, evidence *dateEvidence) error {
 		// The three orders add up to dateOrders, so this is the one left out.
 		if at := evidence.differs[dateOrders-column.order-rival]; at.seen() {
 			date, _ := parseSpelledDate(at.cell)
-			return s.fail(at.line, "%s in column %s could be %s or %s, and no cell of the column settles which",
+			return s.at(at.line, "%s in column %s could be %s or %s, and no cell of the column settles which",
 				show(at.cell), show(column.Name), date.readings[column.order], date.readings[rival]).WithHint(isoHint)
 		}
 	}

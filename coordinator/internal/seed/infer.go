@@ -29,9 +29,11 @@ type profile struct {
 	first  sighting
 	values int64
 	// numbers holds the reading with each decimal mark; marked is the first number in which the mark matters.
-	numbers    [2]numberRange
-	marked     sighting
-	nonFinite  int64
+	numbers   [2]numberRange
+	marked    sighting
+	nonFinite int64
+	// wordy counts the cells, from the first that is no number, that plainly are none.
+	wordy      int64
 	notBoolean sighting
 	// form is the ISO form of the first cell, or 0 once a cell has another.
 	form  isoForm
@@ -59,6 +61,9 @@ func (p *profile) observe(line int, cell string) {
 func (p *profile) observeNumber(line int, cell string) {
 	point, comma := &p.numbers[decimalPoint], &p.numbers[decimalComma]
 	if point.misfit.seen() && comma.misfit.seen() {
+		if !looksNumeric(cell) {
+			p.wordy++
+		}
 		return
 	}
 	if _, ok := parseSmallInteger(cell); ok && len(cell) <= 9 {
@@ -74,7 +79,19 @@ func (p *profile) observeNumber(line int, cell string) {
 		p.marked.see(line, cell)
 	}
 	point.add(line, cell, decimalPoint)
-	comma.add(line, cell, decimalComma)
+	if comma.add(line, cell, decimalComma); point.misfit.line == line && comma.misfit.seen() {
+		p.wordy++
+	}
+}
+
+// looksNumeric is a quick guess, good enough to decide on a note.
+func looksNumeric(cell string) bool {
+	for i := range len(cell) {
+		if c := cell[i]; !isDigit(c) && c != '.' && c != ',' && (c != '-' || i > 0) {
+			return false
+		}
+	}
+	return strings.Count(cell, ".") < 2
 }
 
 // readsAs reports whether every cell is a number with the given mark.
@@ -123,8 +140,8 @@ func (s *Seed) dropUnnamed(profiles []profile) {
 			return false
 		}
 		if first := profiles[column.cell].first; first.seen() {
-			s.note(first.line, "%s is in column %d, which has no name in the header; the column is loaded as %s",
-				show(first.cell), column.cell+1, show(column.Name))
+			s.note(s.at(first.line, "%s is in column %d, which has no name in the header; the column is loaded as %s",
+				show(first.cell), column.cell+1, show(column.Name)))
 			return false
 		}
 		return true
@@ -135,7 +152,7 @@ func (s *Seed) chooseTypes(profiles []profile) error {
 	// proven holds the marks that some column can only be read with.
 	var proven [2]bool
 	for _, column := range s.Columns {
-		if p := &profiles[column.cell]; p.readsAs(decimalPoint) != p.readsAs(decimalComma) {
+		if p := &profiles[column.cell]; p.marked.seen() && p.readsAs(decimalPoint) != p.readsAs(decimalComma) {
 			proven[decimalPoint] = proven[decimalPoint] || p.readsAs(decimalPoint)
 			proven[decimalComma] = proven[decimalComma] || p.readsAs(decimalComma)
 		}
@@ -159,24 +176,24 @@ func (s *Seed) chooseTypes(profiles []profile) error {
 func (s *Seed) chooseDecimalMark(column *Column, p *profile, proven [2]bool) error {
 	semicolons := s.layout.delimiter == ";"
 	switch {
-	case !p.marked.seen() || !p.readsAs(decimalComma):
+	case !p.readsAs(decimalComma), p.readsAs(decimalPoint) && !p.marked.seen():
 	case !p.readsAs(decimalPoint):
-		// Among commas, an undeclared "1,5" may as well be a list.
-		if s.layout.delimiter != "," || column.declared != undeclared {
+		// Among commas, an undeclared "1,5" may as well be a list, and "123 456" a code.
+		if s.layout.delimiter != "," && proven[decimalComma] || column.declared != undeclared {
 			column.decimals = decimalComma
 		}
 	case proven[decimalComma] && !proven[decimalPoint] && s.layout.delimiter != ",":
 		column.decimals = decimalComma
 	case proven[decimalPoint] && !proven[decimalComma], !proven[decimalComma] && (!semicolons || !s.layout.detected):
 	case semicolons && strings.Contains(p.marked.cell, ","):
-		return s.fail(p.marked.line, "the comma of %s in column %s could mark decimals or thousands", show(p.marked.cell), show(column.Name)).
+		return s.at(p.marked.line, "the comma of %s in column %s could mark decimals or thousands", show(p.marked.cell), show(column.Name)).
 			WithHint("write the column's numbers with a decimal point and no grouping")
 	case strings.Contains(p.marked.cell, ","):
-		s.note(p.marked.line, "the comma of %s in column %s is read as grouping thousands", show(p.marked.cell), show(column.Name)).
-			WithHint("if it marks decimals, write a point in its place")
+		s.note(s.at(p.marked.line, "the comma of %s in column %s is read as grouping thousands", show(p.marked.cell), show(column.Name)).
+			WithHint("if it marks decimals, write a point in its place"))
 	default:
-		s.note(p.marked.line, "the point of %s in column %s is read as a decimal point", show(p.marked.cell), show(column.Name)).
-			WithHint("if it groups thousands, remove it")
+		s.note(s.at(p.marked.line, "the point of %s in column %s is read as a decimal point", show(p.marked.cell), show(column.Name)).
+			WithHint("if it groups thousands, remove it"))
 	}
 	return nil
 }
@@ -207,20 +224,20 @@ func (s *Seed) chooseType(column *Column, p *profile) {
 			kind = "timestamp"
 		}
 		s.noteText(column, p.first, "as it does not keep to one ISO form of date; its first cell is", kind)
-	case p.readsAs(decimalComma) && p.marked.seen():
-		s.noteText(column, p.numbers[decimalPoint].misfit, "as a decimal point cannot account for", "numeric")
-	case found.misfit.seen() && found.misfit.line > p.first.line && looksLikeData(p.first.cell):
-		s.noteText(column, found.misfit, "as it begins with numbers but also holds", "")
+	case p.readsAs(decimalComma) && !p.readsAs(decimalPoint):
+		s.noteText(column, p.numbers[decimalPoint].misfit, "as it is unclear whether a number is meant by", "numeric")
+	case found.misfit.seen() && p.wordy*2 <= p.values:
+		s.noteText(column, found.misfit, "as besides numbers it holds", "")
 	}
 }
 
 // noteText says why a column that looks like another type is text.
-func (s *Seed) noteText(column *Column, at sighting, reason, otherType string) {
-	note := s.note(at.line, "column %s is loaded as text, %s %s", show(column.Name), reason, show(at.cell))
+func (s *Seed) noteText(column *Column, cause sighting, reason, otherType string) {
+	note := s.at(cause.line, "column %s is loaded as text, %s %s", show(column.Name), reason, show(cause.cell))
 	if otherType == "" {
-		note.WithHint("correct the cell, or declare the column as text in the seed's column_types")
+		s.note(note.WithHint("correct the cell, or declare the column as text in the seed's column_types"))
 	} else {
-		note.WithHint("to convert it, set column_types: {%s: %s} on the seed", column.Name, otherType)
+		s.note(note.WithHint("to convert it, set column_types: {%s: %s} on the seed", column.Name, otherType))
 	}
 }
 
@@ -250,20 +267,20 @@ func (o *rowOddities) observe(rows *rowReader, header []string) {
 func (s *Seed) noteOddities(rows *rowReader, o *rowOddities) {
 	const remove = "remove the line if it is not data"
 	if o.innerEmpty > 0 {
-		s.note(o.innerEmpty, "the row is empty and is loaded as nulls").WithHint(remove)
+		s.note(s.at(o.innerEmpty, "the row is empty and is loaded as nulls").WithHint(remove))
 	}
 	if o.repeatedHeader > 0 {
-		s.note(o.repeatedHeader, "the row repeats the header and is loaded as data").WithHint(remove)
+		s.note(s.at(o.repeatedHeader, "the row repeats the header and is loaded as data").WithHint(remove))
 	}
 	switch strings.ToLower(strings.Trim(o.lastCell, " :")) {
 	case "total", "totals", "grand total":
-		s.note(o.lastLine, "the last row, %s, looks like a sum and is loaded as data", show(o.lastCell)).WithHint(remove)
+		s.note(s.at(o.lastLine, "the last row, %s, looks like a sum and is loaded as data", show(o.lastCell)).WithHint(remove))
 	}
 	if rows.shortLine > 0 {
-		s.note(rows.shortLine, "the row has fewer cells than the header; those missing at its end are null").
-			WithHint("add the missing cells, or %s", remove)
+		s.note(s.at(rows.shortLine, "the row has fewer cells than the header; those missing at its end are null").
+			WithHint("add the missing cells, or %s", remove))
 	}
 	if rows.looseLine > 0 {
-		s.note(rows.looseLine, "text follows a cell's closing quote; the cell is loaded as %s", show(rows.looseCell)).WithHint("%s", quoteHint)
+		s.note(s.at(rows.looseLine, "text follows a cell's closing quote; the cell is loaded as %s", show(rows.looseCell)).WithHint("%s", quoteHint))
 	}
 }

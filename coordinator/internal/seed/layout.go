@@ -39,13 +39,13 @@ func (s *Seed) findLayout(file io.ReaderAt, delimiter string) (err error) {
 		delimiter = "\t"
 	}
 	if utf8.RuneCountInString(delimiter) != 1 || strings.ContainsAny(delimiter, "\"\r\n") {
-		return s.fail(0, "the seed's delimiter must be one character, other than a quote or a line break, not %q", delimiter)
+		return s.at(0, "the seed's delimiter must be one character, other than a quote or a line break, not %q", delimiter)
 	}
 	if s.layout, err = s.chooseLayout(file, delimiter); err != nil {
 		return err
 	}
 	if title := s.layout.title; title.line > 0 {
-		s.note(title.line, "skipped the title %s; the header is on line %d", show(title.cells[0]), s.layout.headerLine)
+		s.note(s.at(title.line, "skipped the title %s; the header is on line %d", show(title.cells[0]), s.layout.headerLine))
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ func (s *Seed) chooseLayout(file io.ReaderAt, configured string) (layout, error)
 		case err != nil || len(other.header) < 2:
 		case configured != ",":
 			if len(chosen.header) == 1 && other.regular && other.headerLine == chosen.headerLine && strings.Contains(chosen.header[0], delimiter) {
-				return chosen, s.fail(chosen.headerLine, "CSV syntax error: the seed's delimiter is %q, but the file is separated by %q", configured, delimiter).
+				return chosen, s.at(chosen.headerLine, "CSV syntax error: the seed's delimiter is %q, but the file is separated by %q", configured, delimiter).
 					WithHint("set the seed's `delimiter` to %q, or put the header in quotes if the file has one column", delimiter)
 			}
 		case other.regular && (!chosen.regular || len(other.header) >= len(chosen.header)),
@@ -109,7 +109,7 @@ func (s *Seed) sampleLayout(file io.ReaderAt, d dialect) (layout, error) {
 		}
 	}
 	if len(sample) == 0 {
-		return layout{}, s.fail(0, "the seed is empty").WithHint("a seed needs at least a header that names its columns")
+		return layout{}, s.at(0, "the seed is empty").WithHint("a seed needs at least a header that names its columns")
 	}
 	at := findHeader(sample)
 	found := layout{dialect: d, header: sample[at].cells, headerLine: sample[at].line}
@@ -131,14 +131,16 @@ func findHeader(sample []record) int {
 		above, header, rows := sample[at-1], sample[at], sample[at+1:]
 		comment := strings.HasPrefix(above.cells[0], "#")
 		gap := header.line > above.line+1
-		switch {
-		case filled(header.cells) < 2 || filled(header.cells) <= filled(first):
+		if filled(header.cells) < 2 || filled(header.cells) <= filled(first) {
 			continue
-		case filled(first) > 1 && (len(first) >= len(header.cells) || !gap && !comment):
-		case slices.ContainsFunc(header.cells, looksLikeData):
-		case slices.ContainsFunc(rows, func(row record) bool { return filled(row.cells) > len(header.cells) }):
-		// Without one of these signs, this could be one column whose cells hold the delimiter.
-		case gap || comment || len(first) == len(header.cells) || hasDataColumn(rows, len(header.cells)):
+		}
+		if slices.ContainsFunc(header.cells, looksLikeData) ||
+			slices.ContainsFunc(rows, func(row record) bool { return filled(row.cells) > len(header.cells) }) {
+			break
+		}
+		// Each shape needs a sign that it is not a header with a name missing, or one column whose cells hold the delimiter.
+		oneCell, padded, apart := filled(first) == 1, len(first) >= len(header.cells), gap || comment
+		if oneCell && (padded || apart) || !padded && apart || (oneCell || padded) && hasDataColumn(header.cells, rows) {
 			return at
 		}
 		break
@@ -155,9 +157,11 @@ func looksLikeData(cell string) bool {
 	return isNumber && !isYear || form != 0
 }
 
-func hasDataColumn(rows []record, width int) bool {
-	for column := range width {
-		if len(rows) > 0 && !slices.ContainsFunc(rows, func(row record) bool { return column >= len(row.cells) || !looksLikeData(row.cells[column]) }) {
+// hasDataColumn reports whether some name in header stands above nothing but numbers or dates.
+func hasDataColumn(header []string, rows []record) bool {
+	for column := range header {
+		other := func(row record) bool { return column >= len(row.cells) || !looksLikeData(row.cells[column]) }
+		if !isNull(trim(header[column])) && len(rows) > 0 && !slices.ContainsFunc(rows, other) {
 			return true
 		}
 	}

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// decimalMark is the character before a number's fraction. The other one groups thousands.
+// decimalMark is the character before a number's fraction. The other one groups thousands,
+// as spaces also may with a decimal comma.
 type decimalMark uint8
 
 const (
@@ -80,6 +81,9 @@ func parseNumber(cell string, mark decimalMark) (n number, ok bool) {
 		point, group = group, point
 	}
 	var rest string
+	if mark == decimalComma && strings.ContainsAny(cell, " \u00A0\u202F") {
+		cell, group = strings.Map(plainSpace, cell), ' '
+	}
 	if n.whole, rest = cutDigits(cell); rest != "" && rest[0] == group {
 		if n.whole, rest, ok = ungroup(n.whole, rest); !ok {
 			return n, false
@@ -93,8 +97,11 @@ func parseNumber(cell string, mark decimalMark) (n number, ok bool) {
 	}
 	n.padded = len(n.whole) > 1 && n.whole[0] == '0'
 	if rest != "" {
+		if rest[0]|0x20 != 'e' {
+			return n, false
+		}
 		exponent, err := strconv.Atoi(rest[1:])
-		if rest[0]|0x20 != 'e' || err != nil || exponent < -maxExponent || exponent > maxExponent {
+		if err != nil || exponent < -maxExponent || exponent > maxExponent {
 			return n, false
 		}
 		n.shift(exponent)
@@ -105,9 +112,27 @@ func parseNumber(cell string, mark decimalMark) (n number, ok bool) {
 	return n, len(n.whole) <= maxExponent
 }
 
+func plainSpace(r rune) rune {
+	if r == '\u00A0' || r == '\u202F' {
+		return ' '
+	}
+	return r
+}
+
+// plainDigit maps the minus sign of typography, and the full-width digits and marks of East Asian keyboards, to ASCII.
+func plainDigit(r rune) rune {
+	switch {
+	case r == '−':
+		return '-'
+	case '＋' <= r && r <= '９':
+		return r - '０' + '0'
+	}
+	return r
+}
+
 // undecorate removes a number's sign, and the percent and currency signs that dbt ignores.
 func undecorate(cell string) (digits string, negative bool) {
-	cell, negative = strings.CutPrefix(strings.Trim(cell, "%"), "-")
+	cell, negative = strings.CutPrefix(strings.Trim(strings.Map(plainDigit, cell), "%"), "-")
 	if cell != "" && isDigit(cell[0]) && isDigit(cell[len(cell)-1]) {
 		return cell, negative
 	}

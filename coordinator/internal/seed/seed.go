@@ -106,12 +106,12 @@ func Open(path string, options Options) (seed *Seed, err error) {
 func (s *Seed) open() (*os.File, error) {
 	file, err := os.Open(s.path)
 	if err != nil {
-		return nil, s.fail(0, "cannot read the seed: %w", err)
+		return nil, s.at(0, "cannot read the seed: %w", err)
 	}
 	info, err := file.Stat()
 	if err != nil {
 		file.Close()
-		return nil, s.fail(0, "cannot read the seed: %w", err)
+		return nil, s.at(0, "cannot read the seed: %w", err)
 	}
 	if s.opened != nil && (info.Size() != s.opened.Size() || !info.ModTime().Equal(s.opened.ModTime())) {
 		file.Close()
@@ -122,18 +122,14 @@ func (s *Seed) open() (*os.File, error) {
 }
 
 func (s *Seed) changed() error {
-	return s.fail(0, "the file changed while it was being loaded").WithHint("run the seed again")
+	return s.at(0, "the file changed while it was being loaded").WithHint("run the seed again")
 }
 
-func (s *Seed) fail(line int, format string, args ...any) *diag.Diagnostic {
+func (s *Seed) at(line int, format string, args ...any) *diag.Diagnostic {
 	return diag.New(diag.Compilation, diag.Pos{File: s.name, Line: line}, format, args...)
 }
 
-func (s *Seed) note(line int, format string, args ...any) *diag.Diagnostic {
-	note := s.fail(line, format, args...)
-	s.Notes = append(s.Notes, note)
-	return note
-}
+func (s *Seed) note(note *diag.Diagnostic) { s.Notes = append(s.Notes, note) }
 
 // Names returns the columns' names.
 func (s *Seed) Names() []string {
@@ -152,7 +148,7 @@ func (s *Seed) nameColumns() {
 	}
 	for i, name := range table.DistinctNames(names) {
 		if names[i] != "" && name != names[i] {
-			s.note(s.layout.headerLine, "the header has %s more than once; column %d is loaded as %s", show(names[i]), i+1, show(name))
+			s.note(s.at(s.layout.headerLine, "the header has %s more than once; column %d is loaded as %s", show(names[i]), i+1, show(name)))
 		}
 		s.Columns = append(s.Columns, Column{Name: name, Type: Text, cell: i})
 	}
@@ -182,7 +178,7 @@ func (s *Seed) declare(types map[string]string) {
 			column = folded[strings.ToLower(strings.Trim(key, ` "`))]
 		}
 		if column == nil {
-			s.note(s.layout.headerLine, "column_types names %s, which is not in the header", show(key)).Suggest(key, s.Names())
+			s.note(s.at(s.layout.headerLine, "column_types names %s, which is not in the header", show(key)).Suggest(key, s.Names()))
 			continue
 		}
 		column.Declared, column.declared = types[key], familyOf(types[key])

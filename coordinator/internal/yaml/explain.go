@@ -1,7 +1,6 @@
 package yaml
 
 import (
-	"errors"
 	"strings"
 	"unicode"
 
@@ -13,20 +12,16 @@ import (
 const quoteJinja = `put quotes around the whole value, as in "{{ env_var('NAME') }}"`
 
 // explain turns the library's syntax error into one with a place and a likely fix.
-func explain(file, text string, err error) error {
-	failure, ok := errors.AsType[*goyaml.LoadError](err)
-	if !ok {
-		return diag.New(diag.Parsing, diag.Pos{File: file}, "YAML syntax error: %w", err)
-	}
+func explain(file, text string, failure *goyaml.LoadError) error {
 	pos := diag.Pos{File: file, Line: failure.Mark.Line, Column: failure.Mark.Column}
 	opening := diag.Pos{File: file, Line: failure.ContextMark.Line, Column: failure.ContextMark.Column}
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
+	lines := splitLines(text)
 	line, openingLine := lineAt(lines, pos.Line), lineAt(lines, opening.Line)
 	says := func(words string) bool { return strings.Contains(failure.Message, words) }
 	within := func(words string) bool { return strings.Contains(failure.ContextMsg, words) }
 	// The file's own text stays out of the message, since a profile's may be a secret.
 	mistake := func(at diag.Pos, message, hint string) error {
-		return &diag.Diagnostic{Kind: diag.Parsing, Pos: at, Message: "YAML syntax error: " + message, Hint: hint, Cause: err}
+		return &diag.Diagnostic{Kind: diag.Parsing, Pos: at, Message: "YAML syntax error: " + message, Hint: hint, Cause: failure}
 	}
 
 	switch {
@@ -78,6 +73,10 @@ func explain(file, text string, err error) error {
 			"line it up with the keys or `-` items that it belongs with")
 	}
 	return mistake(pos, strings.TrimSpace(failure.Message+" "+failure.ContextMsg), "")
+}
+
+func splitLines(text string) []string {
+	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
 }
 
 func lineAt(lines []string, number int) string {

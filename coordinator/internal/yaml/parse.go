@@ -34,7 +34,7 @@ func Parse(file, text string) (*Node, error) {
 func ParseChecked(file, text string) (root *Node, duplicates []Duplicate, err error) {
 	defer diag.Recover(&err)
 	text = strings.TrimPrefix(text, "\uFEFF")
-	document, err := compose(file, text)
+	document, err := composeLeniently(file, text)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -58,7 +58,7 @@ func compose(file, text string) (*goyaml.Node, error) {
 		if err := loader.Load(&document); errors.Is(err, io.EOF) {
 			return found, nil
 		} else if err != nil {
-			return nil, explain(file, text, err)
+			return nil, err
 		}
 		content := document.Content[0]
 		switch {

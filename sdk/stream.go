@@ -53,7 +53,9 @@ type servedSession struct {
 	stream   adapterv1.AdapterService_SessionServer
 	target   Target
 	readOnly bool
-	node     *adapterv1.Node
+	// node and expendable hold from one request to the next.
+	node       *adapterv1.Node
+	expendable []*adapterv1.Relation
 
 	running sync.Mutex // held while session is in use
 	session Session
@@ -80,6 +82,17 @@ func (s *servedSession) answer(ctx context.Context, request *adapterv1.SessionRe
 	}
 	if request.GetNode() != nil {
 		s.node = request.GetNode()
+	}
+	if len(request.GetExpendable()) > 0 {
+		s.expendable = request.GetExpendable()
+	}
+	for _, operation := range request.GetOperations() {
+		if publish := operation.GetPublish(); publish != nil && len(publish.Expendable) == 0 {
+			publish.Expendable = s.expendable
+		}
+		if alter := operation.GetAlterColumns(); alter != nil && len(alter.Expendable) == 0 {
+			alter.Expendable = s.expendable
+		}
 	}
 	batch := &Batch{
 		Node: s.node, Operations: request.GetOperations(), Release: request.GetRelease(),

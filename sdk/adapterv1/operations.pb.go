@@ -1506,7 +1506,8 @@ type Publish struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Target  *Relation              `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
 	Scratch *Relation              `protobuf:"bytes,2,opt,name=scratch,proto3" json:"scratch,omitempty"`
-	// What has the target's name now, of whatever kind. Unset if nothing.
+	// What has the target's name now, of whatever kind. Unset if nothing. What a
+	// Lock of the target found earlier in the same batch overrules it.
 	Existing *Relation `protobuf:"bytes,3,opt,name=existing,proto3" json:"existing,omitempty"`
 	// A free name for the old relation during a swap.
 	Backup *Relation `protobuf:"bytes,4,opt,name=backup,proto3" json:"backup,omitempty"`
@@ -2290,7 +2291,8 @@ func (x *Snapshot) GetPartial() bool {
 // Works out a snapshot's changes and keeps them in `stage`: the query's columns,
 // the meta columns, `dbt_change_type` (insert, update or delete) and the key
 // as `dbt_unique_key`, or `dbt_unique_key_1` and so on. With no target it
-// prepares the first versions of all rows instead, for Publish.
+// prepares the first versions of all rows instead, for Publish. Rendered with
+// no stage, it gives the bare query.
 type StageSnapshot struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Target    *Relation              `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`

@@ -74,6 +74,9 @@ type Dialect struct {
 	// TableClauses adds to the CREATE TABLE of a Prepare: modifier goes before
 	// TABLE, and options after the name and columns.
 	TableClauses func(p *Plan, prepare *adapterv1.Prepare) (modifier, options string)
+	// KindOf gives the kind of what has a relation's name, or "", in a quicker way
+	// than Catalog.Relations. It is called within Plan.Then.
+	KindOf func(p *Plan, relation *adapterv1.Relation) string
 	// ClearName drops whatever has a relation's name, whatever its kind. Nil
 	// means Plan.LookUpAndDrop.
 	ClearName func(p *Plan, relation *adapterv1.Relation)

@@ -35,12 +35,19 @@ func Listed(schema *adapterv1.Relation, rows []Row) []*adapterv1.Relation {
 // LookUp adds a query for what has a relation's name. read gets the relation with
 // its real kind, or nil.
 func (p *Plan) LookUp(relation *adapterv1.Relation, read func(found *adapterv1.Relation)) {
-	p.Query(p.Catalog.Relations(p, p.Stored(relation)), func(rows []Row) {
-		if len(rows) == 0 {
+	answer := func(kind string) {
+		if kind == "" {
 			read(nil)
 		} else {
-			read(WithKind(relation, rows[0].Text(1)))
+			read(WithKind(relation, kind))
 		}
+	}
+	if p.KindOf != nil {
+		p.Then(func(p *Plan) { answer(p.KindOf(p, p.Stored(relation))) })
+		return
+	}
+	p.Query(p.Catalog.Relations(p, p.Stored(relation)), func(rows []Row) {
+		answer(append(rows, nil)[0].Text(1))
 	})
 }
 

@@ -166,7 +166,17 @@ func (p *Plan) lock(relation *adapterv1.Relation) {
 		if found != nil {
 			p.Result.Relations = []*adapterv1.Relation{found}
 		}
+		p.run.found[p.Name(relation)] = found
 	})
+}
+
+// Existing gives what a Publish replaces: what a Lock earlier in the batch found,
+// if it has been answered by now, or else what the caller believes.
+func (p *Plan) Existing(publish *adapterv1.Publish) *adapterv1.Relation {
+	if found, answered := p.run.found[p.Name(publish.GetTarget())]; answered {
+		return found
+	}
+	return publish.GetExisting()
 }
 
 func (p *Plan) createIfMissing(sql string) {

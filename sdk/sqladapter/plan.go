@@ -3,6 +3,7 @@ package sqladapter
 import (
 	"context"
 	"slices"
+	"strconv"
 
 	"tenon/sdk"
 	"tenon/sdk/adapterv1"
@@ -146,7 +147,11 @@ func (p *Plan) begin(role role) {
 // planned instead, and false to let the failure stand. With Savepoints the body
 // is undone first.
 func (p *Plan) Try(body func(p *Plan), fallback func(p *Plan, err error) bool) {
-	const savepoint = "savepoint tenon_try"
+	depth := 0
+	for outer := p.attempt; outer != nil; outer = outer.outer {
+		depth++
+	}
+	savepoint := "savepoint tenon_" + strconv.Itoa(depth)
 	try := func(p *Plan) {
 		if p.Savepoints {
 			p.statement(savepoint, bookkeeping)
@@ -179,6 +184,14 @@ func (p *Plan) Following(prepare *adapterv1.Prepare) *adapterv1.Publish {
 	}
 	if publish := operations[p.operation+1].GetPublish(); publish != nil && p.Name(publish.GetScratch()) == p.Name(prepare.GetScratch()) {
 		return publish
+	}
+	return nil
+}
+
+// Next gives the batch's operation after the one being planned, or nil.
+func (p *Plan) Next() *adapterv1.Operation {
+	if operations := p.run.batch.Operations; p.operation+1 < len(operations) {
+		return operations[p.operation+1]
 	}
 	return nil
 }

@@ -25,10 +25,12 @@ type run struct {
 	open bool
 	// skipped is an operation whose work the one before it did.
 	skipped int
+	// found holds the answers of Locks, by name, until that name is published.
+	found map[string]*adapterv1.Relation
 }
 
 func newRun(ctx context.Context, dialect *Dialect, session *Session, batch *sdk.Batch) *run {
-	r := &run{ctx: ctx, dialect: dialect, session: session, batch: batch, skipped: -1}
+	r := &run{ctx: ctx, dialect: dialect, session: session, batch: batch, skipped: -1, found: map[string]*adapterv1.Relation{}}
 	for range len(batch.Operations) + 1 {
 		r.results = append(r.results, &adapterv1.Result{})
 	}
@@ -43,8 +45,12 @@ func (r *run) push(steps ...step) {
 
 func (r *run) pushOperation(index int) {
 	r.push(step{operation: index, expand: func(p *Plan) {
+		operation := r.batch.Operations[index]
 		if r.skipped != index {
-			p.checkedOperation(r.batch.Operations[index])
+			p.checkedOperation(operation)
+		}
+		if publish := operation.GetPublish(); publish != nil {
+			delete(r.found, p.Name(publish.GetTarget()))
 		}
 	}})
 }

@@ -74,23 +74,31 @@ func (h *history) versionColumns() []string {
 func (p *Plan) stageSnapshot(stage *adapterv1.StageSnapshot) {
 	h := p.history(stage.GetSnapshot())
 	switch {
+	case stage.GetTarget() == nil && stage.GetStage() == nil:
+		p.Add(h.firstQuery(stage))
 	case stage.GetTarget() == nil:
-		columns := h.versionColumns()
-		if h.recordsDeletes() {
-			columns = append(columns, "'False' as "+h.isDeleted)
-		}
 		p.Operation(&adapterv1.Operation{Kind: &adapterv1.Operation_Prepare{Prepare: &adapterv1.Prepare{
 			Scratch: WithKind(stage.GetStage(), "table"), SqlHeader: stage.GetSqlHeader(),
-			Query: "select sbq.*,\n  " + strings.Join(columns, ",\n  ") + "\nfrom " + enclosed(stage.GetQuery()) + " sbq",
+			Query: h.firstQuery(stage),
 		}}})
 		p.Result.Relations = []*adapterv1.Relation{WithKind(stage.GetStage(), "table")}
 	case len(h.key) == 0 || len(stage.GetSourceColumns()) == 0:
 		p.Fail(sdk.ConfigErrorf("unique_key", "a snapshot needs a unique key and the names of its query's columns"))
+	case stage.GetStage() == nil:
+		p.Add(h.changesQuery(stage))
 	default:
 		p.Operation(&adapterv1.Operation{Kind: &adapterv1.Operation_Stage{Stage: &adapterv1.Stage{
 			Stage: stage.GetStage(), SqlHeader: stage.GetSqlHeader(), Query: h.changesQuery(stage),
 		}}})
 	}
+}
+
+func (h *history) firstQuery(stage *adapterv1.StageSnapshot) string {
+	columns := h.versionColumns()
+	if h.recordsDeletes() {
+		columns = append(columns, "'False' as "+h.isDeleted)
+	}
+	return "select sbq.*,\n  " + strings.Join(columns, ",\n  ") + "\nfrom " + enclosed(stage.GetQuery()) + " sbq"
 }
 
 // changesQuery finds the new and changed rows with one join, and the deleted
@@ -111,7 +119,7 @@ func (h *history) changesQuery(stage *adapterv1.StageSnapshot) string {
 		h.branch("insert", carried, []string{h.updatedAt, h.validFrom, h.validTo, h.scdID}, "'False'") + " from tenon_changed",
 		h.branch("update", carried, []string{h.updatedAt, h.validFrom, h.validFrom, "tenon_old_id"}, "'False'") + " from tenon_changed where tenon_stored = 1",
 	}
-	if h.closesDeletes() {
+	if h.closesDeletes() && !h.GetPartial() {
 		tables = append(tables, "tenon_gone as "+enclosed(h.goneRows(fresh, stored)))
 		// A source's clock may be ahead of ours, and no version may end before it starts.
 		start := storedAlias + "." + h.validFrom
@@ -148,8 +156,11 @@ func (h *history) branch(change string, carried, meta []string, deleted string) 
 
 func (h *history) changedRows(fresh, stored string) string {
 	freshKey, storedKey := prefixed(freshAlias, h.keyNames), prefixed(storedAlias, h.keyNames)
-	changed := storedAlias + ".tenon_stored is null or " + h.dialect.operand(h.GetRowChanged())
-	if h.recordsDeletes() {
+	changed := storedAlias + ".tenon_stored is null"
+	if !h.GetPartial() {
+		changed += " or " + h.dialect.operand(h.GetRowChanged())
+	}
+	if h.recordsDeletes() && !h.GetPartial() {
 		changed += " or " + storedAlias + "." + h.isDeleted + " = 'True'"
 	}
 	return strings.Join(mapped(h.dialect.keyPasses(), func(pass keyPass) string {

@@ -41,7 +41,7 @@ func (p *Plan) fuse(prepare *adapterv1.Prepare, kind string) bool {
 		return false
 	}
 	target := WithKind(publish.GetTarget(), kind)
-	switch existing := publish.GetExisting(); {
+	switch existing := p.Existing(publish); {
 	case existing == nil || existing.GetKind() == kind:
 		p.Create("create or replace", target, prepare)
 	case p.Transactions == FullTransactions:
@@ -87,7 +87,7 @@ func (p *Plan) Create(verb string, relation *adapterv1.Relation, prepare *adapte
 }
 
 func (p *Plan) publish(publish *adapterv1.Publish) {
-	target, existing := publish.GetTarget(), publish.GetExisting()
+	target, existing := publish.GetTarget(), p.Existing(publish)
 	scratch := WithKind(publish.GetScratch(), cmp.Or(target.GetKind(), publish.GetScratch().GetKind()))
 	switch {
 	case p.Name(scratch) == p.Name(target):

@@ -1,0 +1,131 @@
+// Package postgres is tenon's adapter for PostgreSQL.
+//
+// Adapter describes the warehouse and opens targets. A target joins the SDK's
+// SQL operations to this package's dialect (dialect.go, catalog.go, and
+// publish.go, which keeps dependent views alive) and to connections made from a
+// profile (profile.go, connect.go).
+package postgres
+
+import (
+	"context"
+	"embed"
+	"io/fs"
+	"sync"
+
+	"tenon/sdk"
+	"tenon/sdk/adapterv1"
+	"tenon/sdk/sqladapter"
+)
+
+const (
+	version     = "0.1.0"
+	bindingChar = "%s"
+)
+
+//go:embed macros
+var macros embed.FS
+
+// Adapter is the sdk.Adapter for PostgreSQL.
+type Adapter struct{}
+
+// config is the node config that the adapter reads itself.
+type config struct {
+	Unlogged bool `key:"unlogged"`
+}
+
+func naming() *adapterv1.Naming {
+	return &adapterv1.Naming{Quote: `"`, Folding: adapterv1.Folding_FOLDING_LOWER, MaxIdentifierBytes: 63}
+}
+
+// Describe implements sdk.Adapter.
+func (Adapter) Describe(string) *adapterv1.Description {
+	const enforced = adapterv1.Enforcement_ENFORCEMENT_ENFORCED
+	return &adapterv1.Description{
+		Type:             "postgres",
+		Version:          version,
+		DispatchPrefixes: []string{"postgres"},
+		Naming:           naming(),
+		Types: &adapterv1.Types{
+			Labels: map[string]string{"STRING": "TEXT"},
+			Seed: map[string]string{
+				"text": "text", "integer": "integer", "bigint": "bigint", "float": "float8", "decimal": "numeric",
+				"boolean": "boolean", "date": "date", "timestamp": "timestamp without time zone", "time": "time",
+			},
+		},
+		ProfileKeys: sdk.ProfileKeys[profile](),
+		ConfigKeys:  append(sdk.ConfigKeys[config](), "indexes"),
+		Environment: environmentNames(),
+		MacroFiles:  macroFiles(),
+		Capabilities: []adapterv1.Capability{
+			adapterv1.Capability_CAPABILITY_TRANSACTIONS, adapterv1.Capability_CAPABILITY_VIEWS,
+			adapterv1.Capability_CAPABILITY_SCHEMAS, adapterv1.Capability_CAPABILITY_RELATION_EDITS,
+			adapterv1.Capability_CAPABILITY_LOCKS, adapterv1.Capability_CAPABILITY_DESCRIBE_QUERY,
+			adapterv1.Capability_CAPABILITY_READ_ONLY, adapterv1.Capability_CAPABILITY_INCREMENTAL,
+			adapterv1.Capability_CAPABILITY_ALTER_COLUMNS, adapterv1.Capability_CAPABILITY_SNAPSHOTS,
+			adapterv1.Capability_CAPABILITY_MATERIALIZED_VIEWS, adapterv1.Capability_CAPABILITY_GRANTS,
+			adapterv1.Capability_CAPABILITY_COMMENTS, adapterv1.Capability_CAPABILITY_INDEXES,
+			adapterv1.Capability_CAPABILITY_CATALOG, adapterv1.Capability_CAPABILITY_RECORDS,
+			adapterv1.Capability_CAPABILITY_FUNCTIONS, adapterv1.Capability_CAPABILITY_RENDER,
+			adapterv1.Capability_CAPABILITY_CONTRACTS,
+		},
+		Incremental: &adapterv1.Incremental{
+			Strategies:        []string{"append", "delete+insert", "merge", "microbatch"},
+			DefaultWithKey:    "delete+insert",
+			DefaultWithoutKey: "append",
+		},
+		Constraints: map[string]adapterv1.Enforcement{
+			"not_null": enforced, "unique": enforced, "primary_key": enforced, "foreign_key": enforced, "check": enforced,
+		},
+		Methods:     []string{"verify_database"},
+		BindingChar: bindingChar,
+	}
+}
+
+func macroFiles() []*adapterv1.MacroFile {
+	// The files are part of the binary, so reading them cannot fail.
+	paths, _ := fs.Glob(macros, "macros/*.sql")
+	files := make([]*adapterv1.MacroFile, len(paths))
+	for i, path := range paths {
+		source, _ := macros.ReadFile(path)
+		files[i] = &adapterv1.MacroFile{Path: path, Source: string(source)}
+	}
+	return files
+}
+
+// target is an open profile target.
+type target struct {
+	sqladapter.Target
+	profile *profile
+	// unread holds the schema and name of each relation that no view read when its
+	// schema was listed. It is only a hint, which spares a rebuild the search for views.
+	unread sync.Map
+}
+
+var _ sdk.Caller = (*target)(nil)
+
+// Open implements sdk.Adapter.
+func (Adapter) Open(_ context.Context, request *adapterv1.OpenRequest) (sdk.Target, error) {
+	profile, err := decodeProfile(request.GetProfile())
+	if err != nil {
+		return nil, err
+	}
+	t := &target{profile: profile}
+	dialect := t.dialect()
+	connector := newConnector(profile, request, dialect)
+	dialect.Reset = connector.reset
+	t.Target = sqladapter.Target{Dialect: dialect, Connect: connector.connect, Profile: profile}
+	return t, nil
+}
+
+// Call implements sdk.Caller.
+func (t *target) Call(_ context.Context, request *adapterv1.CallRequest) (*adapterv1.Value, error) {
+	if request.GetMethod() != "verify_database" {
+		return nil, sdk.Unsupportedf("the postgres adapter has no method %q", request.GetMethod())
+	}
+	database := sdk.Lookup(request.GetKeywords(), "database")
+	if arguments := request.GetArguments(); len(arguments) > 0 {
+		database = arguments[0]
+	}
+	// Macros call it inside {{ }}, so success must print nothing.
+	return sdk.ValueOf(""), t.checkDatabase(t.Dialect.StoredName(database.GetText()))
+}

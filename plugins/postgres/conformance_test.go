@@ -1,0 +1,16 @@
+package postgres
+
+import (
+	"testing"
+
+	"tenon/sdk/conformance"
+	"tenon/sdk/conformance/conformancetest"
+)
+
+func TestConformance(t *testing.T) {
+	conformancetest.Run(t, conformance.Options{
+		Binary:  conformancetest.Build(t, "cmd/tenon-adapter-postgres"),
+		Profile: serverProfile(t),
+		SQL:     conformance.SQL{Grantee: newClient(t).role()},
+	})
+}

@@ -209,8 +209,12 @@ var commands = []*Command{
 		{Name: "clean_project_files_only", fallback: true, env: true, help: "refuse to delete outside the project"},
 	}},
 	{Name: "plugin list", Which: "plugin list", summary: "List the installed adapters"},
-	{Name: "plugin test", Which: "plugin test", summary: "Run the conformance kit on the profile's adapter", options: []*Option{
+	{Name: "plugin test", Which: "plugin test", summary: "Run the conformance kit on the profile's adapter", argument: "binary", options: []*Option{
 		{Name: "only", kind: list, placeholder: "NAME", help: "run only these groups or cases"},
 		{Name: "skip", kind: list, placeholder: "NAME", help: "leave out these groups or cases"},
+		{Name: "grantee", kind: text, placeholder: "ROLE", help: "an existing role for the cases about grants"},
+		{Name: "from_nothing", kind: text, placeholder: "SQL", help: "what ends a select that reads no table, such as 'from dummy'"},
+		{Name: "text_type", kind: text, placeholder: "TYPE", help: "a type that holds 200 characters (default: varchar(200))"},
+		{Name: "function_body", kind: text, placeholder: "SQL", help: "the body of a function that doubles its argument amount"},
 	}},
 }

@@ -1,0 +1,10 @@
+// Command tenon runs dbt projects.
+package main
+
+import (
+	"os"
+
+	"tenon/coordinator/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

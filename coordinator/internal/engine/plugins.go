@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"tenon/coordinator/internal/adapter"
+	"tenon/coordinator/internal/events"
+	"tenon/coordinator/internal/py"
+	"tenon/sdk/adapterv1"
+	"tenon/sdk/conformance"
+)
+
+// describe starts a plugin only to ask what it is.
+func (c *call) describe(adapterType string) (*adapterv1.Description, error) {
+	plugin, err := adapter.Start(c.ctx, c.inv, adapterType, c.log)
+	if err != nil {
+		return nil, err
+	}
+	defer plugin.Close()
+	return plugin.Description, nil
+}
+
+func (c *call) listPlugins() error {
+	for _, binary := range adapter.Installed(c.inv) {
+		description, err := c.describe(binary.Type)
+		if err != nil {
+			c.log.Notef(events.Warn, "%s%v", events.WarningTag, err)
+		}
+		c.print(fmt.Sprintf("%-14s %-10s %s", binary.Type, cmp.Or(description.GetVersion(), "unusable"), binary.Path))
+	}
+	return c.ctx.Err()
+}
+
+// testPlugin runs the conformance kit against the profile's target.
+func (c *call) testPlugin() error {
+	options, err := c.kitOptions()
+	if err != nil {
+		return err
+	}
+	counts := map[string]int{}
+	failed, err := conformance.Run(c.ctx, options, func(result conformance.Result) {
+		status := string(result.Status)
+		counts[status]++
+		line := fmt.Sprintf("%s %s (%.2fs)", strings.ToUpper(status), result.Name, result.Elapsed.Seconds())
+		if result.Message != "" {
+			line += "\n    " + strings.ReplaceAll(result.Message, "\n", "\n    ")
+		}
+		c.print(line)
+	})
+	if err != nil {
+		return err
+	}
+	c.print(fmt.Sprintf("%d passed, %d failed, %d skipped", counts["pass"], failed, counts["skip"]))
+	if failed > 0 {
+		return errFailed
+	}
+	return nil
+}
+
+func (c *call) kitOptions() (conformance.Options, error) {
+	options := conformance.Options{
+		Only: c.Line.List("only"), Skip: c.Line.List("skip"),
+		SQL: conformance.SQL{
+			Grantee: c.Line.Text("grantee"), FromNothing: c.Line.Text("from_nothing"),
+			Text: c.Line.Text("text_type"), FunctionBody: c.Line.Text("function_body"),
+		},
+	}
+	profile, err := c.root.LoadProfile(c.ctx)
+	if err != nil {
+		return options, err
+	}
+	if err := json.Unmarshal([]byte(jsonText(profile.Keys, py.JSONOptions{})), &options.Profile); err != nil {
+		return options, err
+	}
+	options.Profile["type"] = profile.Type
+	if options.Tenon, err = os.Executable(); err != nil {
+		return options, err
+	}
+	if given := c.Line.Text("binary"); given != "" {
+		options.Binary = c.inv.Abs(given)
+		return options, nil
+	}
+	binary, err := adapter.Find(c.inv, profile.Type)
+	options.Binary = binary.Path
+	return options, err
+}

@@ -1,0 +1,232 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"path/filepath"
+	"sync"
+
+	"tenon/coordinator/internal/adapter"
+	"tenon/coordinator/internal/artifact"
+	"tenon/coordinator/internal/atomicfile"
+	"tenon/coordinator/internal/builtin"
+	"tenon/coordinator/internal/compile"
+	"tenon/coordinator/internal/diag"
+	"tenon/coordinator/internal/events"
+	"tenon/coordinator/internal/manifest"
+	"tenon/coordinator/internal/materialize"
+	"tenon/coordinator/internal/parse"
+	"tenon/coordinator/internal/project"
+	"tenon/coordinator/internal/py"
+	"tenon/coordinator/internal/report"
+	"tenon/coordinator/internal/scope"
+	"tenon/coordinator/internal/selection"
+	"tenon/sdk/adapterv1"
+)
+
+// workspace is a loaded project with its adapter.
+type workspace struct {
+	*call
+	profile *project.Profile
+	plugin  *adapter.Plugin
+	target  *adapter.Target
+
+	set      *project.Set
+	runtime  *scope.Runtime
+	manifest *manifest.Manifest
+	compiler *compile.Compiler
+	runner   *materialize.Runner
+	reporter *report.Reporter
+	// state is nil without --state.
+	state *selection.State
+}
+
+func (w *workspace) load() (err error) {
+	if w.profile, err = w.root.LoadProfile(w.ctx); err != nil {
+		return err
+	}
+	if err := w.openTarget(); err != nil {
+		return err
+	}
+	if w.Line.IsSet("inline_direct") {
+		return nil
+	}
+	if w.set, err = w.root.Load(w.ctx, w.profile, w.targetValues()); err != nil {
+		return err
+	}
+	w.runtime, err = scope.New(scope.Options{
+		Invocation: w.inv, Log: w.log, Projects: w.set, Target: w.target,
+		Libraries: []scope.Library{builtin.Library(), materialize.Library(w.target.Description)},
+	})
+	if err != nil {
+		return err
+	}
+	var problems diag.Collector
+	files, err := project.ReadFiles(w.ctx, w.set)
+	problems.Add(err)
+	w.manifest, err = parse.Load(w.ctx, w.runtime, files)
+	problems.Add(err)
+	if err := problems.Err(); err != nil {
+		return err
+	}
+	w.runtime.SetManifest(w.manifest)
+	w.compiler = compile.New(w.runtime)
+	w.runner = materialize.New(w.runtime, w.compiler)
+	database, _ := w.set.Target.Value("database").(string)
+	w.reporter = &report.Reporter{Log: w.log, Width: w.Line.Int("printer_width"), Database: database}
+	if dir := w.inv.Flags.State; dir != "" {
+		w.state = selection.NewState(w.set, dir)
+	}
+	report.Found(w.log, w.manifest)
+	return nil
+}
+
+// openTarget starts the profile's plugin and has it check the profile. It does not connect.
+func (w *workspace) openTarget() (err error) {
+	// Paths in the profile start at the project, wherever tenon was started.
+	inProject := *w.inv
+	inProject.Dir = w.root.Dir
+	if w.plugin, err = adapter.Start(w.ctx, &inProject, w.profile.Type, w.log); err != nil {
+		return diag.At(diag.Runtime, w.profile.Pos("type"), err)
+	}
+	description := w.plugin.Description
+	w.log.Emit(events.Event{
+		Kind: events.Kind{Name: "AdapterRegistered", Code: "E034"}, Level: events.Info,
+		Message: "Registered adapter: " + description.GetType() + "=" + description.GetVersion(),
+		Data:    events.Data{"adapter_name": description.GetType(), "adapter_version": "=" + description.GetVersion()},
+	})
+	placed := func(d *diag.Diagnostic) *diag.Diagnostic {
+		return diag.At(diag.Runtime, w.profile.Pos(adapter.FailureOf(d).GetKey()), d)
+	}
+	var problems diag.Collector
+	if w.target, err = w.plugin.Open(w.ctx, w.profile.Keys, w.profile.Threads); err != nil {
+		for _, mistake := range diag.Flatten(err) {
+			problems.Add(placed(mistake))
+		}
+		return problems.Err()
+	}
+	for _, warning := range w.target.Warnings {
+		w.log.Notef(events.Warn, "%s%v", events.WarningTag, placed(warning))
+	}
+	return nil
+}
+
+// targetValues returns Jinja's `target`.
+func (w *workspace) targetValues() *py.Dict {
+	values := w.target.Values()
+	values.Update(py.DictOf(
+		"type", w.plugin.Description.GetType(), "threads", w.profile.Threads,
+		"name", w.profile.TargetName, "target_name", w.profile.TargetName, "profile_name", w.profile.Name,
+	))
+	return values
+}
+
+func (w *workspace) close() {
+	if w.target != nil {
+		if err := w.target.Close(); err != nil {
+			w.log.Notef(events.Warn, "%s%v", events.WarningTag, err)
+		}
+	}
+	if w.plugin != nil {
+		w.plugin.Close()
+	}
+}
+
+// macroContext makes a session work for a macro that runs by itself, or if that
+// is nil for the engine. Query comments call the work connection.
+func (w *workspace) macroContext(session *adapter.Session, macro *scope.Macro, connection string) (*scope.Context, error) {
+	before, after, err := w.runtime.QueryComment(w.ctx, nil, connection)
+	session.Attach(&adapterv1.Node{CommentBefore: before, CommentAfter: after}, nil)
+	return w.runtime.MacroContext(w.ctx, macro, session), err
+}
+
+// inContext does work in a node's context, and leaves the session ready for another node.
+func (w *workspace) inContext(t turn, work func(*scope.Context) error) error {
+	c, err := w.runner.Attach(t.ctx, t.session, t.node, t.source)
+	if err == nil {
+		err = work(c)
+	}
+	if err != nil {
+		_ = t.session.Abandon() // the work's own error says more
+		return err
+	}
+	return t.session.Release()
+}
+
+// selectNodes applies the invocation's selection to nodes of these types.
+func (w *workspace) selectNodes(types []manifest.ResourceType, includeEmpty bool) ([]*manifest.Node, error) {
+	return selection.Select(selection.Request{
+		Manifest: w.manifest, Set: w.set, Types: types, IncludeEmpty: includeEmpty, State: w.state,
+		Enforces: func(constraint string) bool {
+			return w.plugin.Description.GetConstraints()[constraint] == adapterv1.Enforcement_ENFORCEMENT_ENFORCED
+		},
+	})
+}
+
+// deferToState links nodes to their likes in an earlier manifest, if the command uses one.
+func (w *workspace) deferToState() error {
+	flags := w.inv.Flags
+	if !flags.Defer && w.inv.Command != "clone" {
+		return nil
+	}
+	state := w.state
+	if flags.DeferState != "" {
+		state = selection.NewState(w.set, flags.DeferState)
+	}
+	if state == nil {
+		return refuse("--defer and `clone` need an earlier run's manifest.json").WithHint("name its folder with --state or --defer-state")
+	}
+	earlier, err := state.Manifest()
+	if err == nil {
+		w.manifest.Defer(earlier)
+	}
+	return err
+}
+
+func (w *workspace) artifactPath(name string) string {
+	return filepath.Join(w.set.Root.Abs(w.set.Root.TargetPath), name)
+}
+
+func (w *workspace) artifacts() artifact.Writer {
+	return artifact.Writer{Invocation: w.inv, Secrets: &w.log.Secrets}
+}
+
+// writeArtifact replaces a file whole. The kind is dbt's name for its class.
+func (w *workspace) writeArtifact(kind, path string, fill func(io.Writer) error) error {
+	if err := atomicfile.Write(path, 0o666, fill); err != nil {
+		return refuse("cannot write %s: %w", filepath.Base(path), err)
+	}
+	w.log.Emit(events.Event{
+		Kind: events.Kind{Name: "ArtifactWritten", Code: "P001"}, Message: "Wrote " + path,
+		Data: events.Data{"artifact_type": kind, "artifact_path": path},
+	})
+	return nil
+}
+
+func (w *workspace) writeManifest() error {
+	if !w.inv.Flags.WriteJSON {
+		return nil
+	}
+	var scrub func(string) string
+	if w.log.Secrets.Any() {
+		scrub = w.log.Secrets.Scrub
+	}
+	return cmp.Or(
+		w.writeArtifact("WritableManifest", w.artifactPath("manifest.json"), func(out io.Writer) error { return w.manifest.WriteJSON(out, scrub) }),
+		w.writeArtifact("SemanticManifest", w.artifactPath("semantic_manifest.json"), func(out io.Writer) error { return w.manifest.WriteSemanticJSON(out, scrub) }),
+	)
+}
+
+// besideManifest does work while the manifest is written.
+func (w *workspace) besideManifest(work func() error) error {
+	var writing sync.WaitGroup
+	var writeErr error
+	writing.Go(func() {
+		defer diag.Recover(&writeErr)
+		writeErr = w.writeManifest()
+	})
+	err := work()
+	writing.Wait()
+	return errors.Join(err, writeErr)
+}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,7 +24,9 @@ type lookupKey struct {
 }
 
 type index struct {
-	all      []*Node
+	all []*Node
+	// listed is all and the tests that stay among the nodes though disabled.
+	listed   []*Node
 	enabled  map[lookupKey][]*Node
 	disabled map[lookupKey][]*Node
 	children map[string][]string
@@ -33,19 +36,23 @@ type index struct {
 // it again after adding a node.
 func (m *Manifest) Index() {
 	m.IndexNames()
-	m.index.all = nil
+	m.index.listed = make([]*Node, 0, len(m.Nodes))
 	for _, section := range m.sections() {
-		for _, node := range section {
-			m.index.all = append(m.index.all, node)
-		}
+		m.index.listed = slices.AppendSeq(m.index.listed, maps.Values(section))
 	}
-	slices.SortFunc(m.index.all, byID)
-	m.index.children = make(map[string][]string, len(m.index.enabled))
-	for _, node := range m.index.all {
+	slices.SortFunc(m.index.listed, byID)
+	m.index.all = slices.DeleteFunc(slices.Clone(m.index.listed), func(node *Node) bool { return !node.Config.Enabled() })
+	m.index.children = childrenOf(m.index.all)
+}
+
+func childrenOf(nodes []*Node) map[string][]string {
+	children := make(map[string][]string, len(nodes)/2)
+	for _, node := range nodes {
 		for _, parent := range node.DependsOn.Nodes {
-			m.index.children[parent] = append(m.index.children[parent], node.UniqueID)
+			children[parent] = append(children[parent], node.UniqueID)
 		}
 	}
+	return children
 }
 
 // IndexNames is the part of Index that serves lookups by name, for use while edges are still unknown.

@@ -22,7 +22,9 @@ import (
 )
 
 // Manifest is every resource of a project and its packages. Each map is keyed
-// by unique id and holds enabled resources only.
+// by unique id and holds enabled resources only, with one exception that is
+// dbt's: a test of something missing or disabled stays in Nodes, with its config
+// disabled. All and Children leave such tests out.
 type Manifest struct {
 	Metadata Metadata
 

@@ -148,7 +148,7 @@ const schemaAddress = "https://schemas.getdbt.com/dbt/manifest/v"
 func (m *Manifest) describeParents(w *writer) {
 	w.objectField("parent_map")
 	var parents []string
-	for _, node := range m.index.all {
+	for _, node := range m.index.listed {
 		parents = append(parents[:0], node.DependsOn.Nodes...)
 		slices.Sort(parents)
 		w.key(node.UniqueID)
@@ -158,10 +158,14 @@ func (m *Manifest) describeParents(w *writer) {
 }
 
 func (m *Manifest) describeChildren(w *writer) {
+	children := m.index.children
+	if len(m.index.listed) != len(m.index.all) {
+		children = childrenOf(m.index.listed)
+	}
 	w.objectField("child_map")
-	for _, node := range m.index.all {
+	for _, node := range m.index.listed {
 		w.key(node.UniqueID)
-		w.names(m.index.children[node.UniqueID]...)
+		w.names(children[node.UniqueID]...)
 	}
 	w.endObject()
 }
@@ -171,7 +175,7 @@ func (m *Manifest) describeGroupMembers(w *writer) {
 	for group := range maps.Values(m.Groups) {
 		members[group.Name] = nil
 	}
-	for _, node := range m.index.all {
+	for _, node := range m.index.listed {
 		if _, known := members[node.Group]; known && node.Type != TypeFunction {
 			members[node.Group] = append(members[node.Group], node.UniqueID)
 		}

@@ -252,7 +252,9 @@ func (d Decimal) Format(spec string) (string, error) {
 	if spec == "" {
 		return d.String(), nil
 	} else if d.special != "" || kind != 'f' && kind != 'F' && kind != '%' && (kind != 0 || places >= 0) {
-		return py.Format(d.float(), spec)
+		// A Decimal's exponent has no leading zero.
+		text, err := py.Format(d.float(), spec)
+		return strings.NewReplacer("e+0", "e+", "e-0", "e-", "E+0", "E+", "E-0", "E-").Replace(text), err
 	}
 	suffix := ""
 	if kind == '%' {
@@ -264,7 +266,7 @@ func (d Decimal) Format(spec string) (string, error) {
 	// A float of the same shape gets the sign, grouping and padding; then its digits are replaced.
 	exact := d.plain()
 	whole, fraction, _ := strings.Cut(exact, ".")
-	model := math.Copysign(2*math.Pow10(len(whole)-1), d.float())
+	model := math.Copysign(2.2*math.Pow10(len(whole)-1), d.float())
 	if kind == '%' {
 		model /= 100
 	}

@@ -140,18 +140,12 @@ func (c *patternCall) params() []any {
 
 func (c *patternCall) run(p *pattern, text []rune, args py.Args) (py.Value, error) {
 	switch c.name {
-	case "match", "fullmatch", "search":
-		anchoring := anywhere
-		if c.name == "match" {
-			anchoring = atStart
-		} else if c.name == "fullmatch" {
-			anchoring = wholly
-		}
-		found, err := p.find(anchoring, c.text, text, c.start)
-		if found == nil {
-			return nil, err
-		}
-		return found, nil
+	case "match":
+		return c.first(p, atStart, text)
+	case "fullmatch":
+		return c.first(p, wholly, text)
+	case "search":
+		return c.first(p, anywhere, text)
 	}
 	matches, err := p.findAll(c.text, text, c.start, c.limit)
 	if err != nil {
@@ -184,6 +178,15 @@ func (c *patternCall) run(p *pattern, text []rune, args py.Args) (py.Value, erro
 		return replaced, err
 	}
 	return py.NewList(items...), nil
+}
+
+// first gives a match or None.
+func (c *patternCall) first(p *pattern, how anchoring, text []rune) (py.Value, error) {
+	found, err := p.find(how, c.text, text, c.start)
+	if found == nil {
+		return nil, err
+	}
+	return found, nil
 }
 
 func (c *patternCall) substitute(p *pattern, text []rune, matches []*match, args py.Args) (string, error) {

@@ -99,7 +99,7 @@ func (t *Table) boundJSON(name string, args py.Args, params []any) (string, erro
 	if err := args.Bind(name, append(params, "key?", &key, "newline?", &lines, "indent?", &indent)...); err != nil {
 		return "", err
 	}
-	if err := py.CheckText(indent); err != nil {
+	if err := py.CheckText(max(indent, 0)); err != nil {
 		return "", err
 	}
 	records := t.Records()

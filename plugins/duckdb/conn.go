@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"tenon/plugins/duckdb/internal/embedded"
 	"tenon/sdk"
@@ -205,10 +204,7 @@ func failure(err error, sql string) error {
 		return err
 	}
 	e := sdk.Errorf(pb.FailureKind_FAILURE_KIND_DATABASE, "%s", strings.TrimSpace(refusal.Error()))
-	e.Code, e.Sql = refusal.Type, sql
-	if refusal.Offset > 0 && refusal.Offset <= len(sql) {
-		e.Position = int32(utf8.RuneCountInString(sql[:refusal.Offset-1]) + 1)
-	}
+	e.Code, e.Sql, e.Position = refusal.Type, sql, int32(refusal.Position(sql))
 	switch {
 	case refusal.IsConflict():
 		e.Kind = pb.FailureKind_FAILURE_KIND_TRANSIENT

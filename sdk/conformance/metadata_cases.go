@@ -32,7 +32,7 @@ func queryIsDescribed(t *trial) {
 	described := t.main.do(&pb.DescribeQuery{Query: query}).GetColumns()
 	t.wantList("DescribeQuery", columnNames(described), t.allStored("code", "label")...)
 	t.wantList("DescribeQuery's types, beside those of GetColumns",
-		[]string{described[0].GetDtype(), described[1].GetDtype()}, stored[0].GetDtype(), stored[1].GetDtype())
+		[]string{described[0].GetType(), described[1].GetType()}, stored[0].GetType(), stored[1].GetType())
 	t.main.refuse("the query reads a missing table", &pb.DescribeQuery{Query: "select * from " + t.name(t.table("missing"))})
 }
 

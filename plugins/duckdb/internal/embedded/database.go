@@ -108,7 +108,7 @@ func (c *Conn) interruptibly(ctx context.Context, work func() error) error {
 func (c *Conn) Query(ctx context.Context, sql string) (*Result, error) {
 	// C would end the text there and run what came before.
 	if at := strings.IndexByte(sql, 0); at >= 0 {
-		return nil, &Error{Type: "Parser", Message: "the statement holds a NUL character", Offset: at + 1}
+		return nil, &Error{Type: "Invalid Input", Message: "the statement holds a NUL character", offset: at + 1}
 	}
 	result := &Result{}
 	err := c.interruptibly(ctx, func() error {

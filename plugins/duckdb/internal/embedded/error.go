@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // JSONErrors is the statement that makes a connection's errors carry their
@@ -15,8 +16,20 @@ type Error struct {
 	// Type is DuckDB's word for it, such as "Binder", "IO" or "TransactionContext".
 	Type    string
 	Message string
-	// Offset is where in the statement, in bytes from 1. Zero when unknown.
-	Offset int
+	// offset is where in the statement, from 1, or zero. The parser counts
+	// characters, and all that follows it counts bytes.
+	offset int
+}
+
+// Position tells where in the statement the fault is, in characters from 1, or gives zero.
+func (e *Error) Position(sql string) int {
+	switch {
+	case e.offset == 0 || e.offset > len(sql):
+		return 0
+	case e.Type == "Parser":
+		return e.offset
+	}
+	return utf8.RuneCountInString(sql[:e.offset-1]) + 1
 }
 
 func (e *Error) Error() string {
@@ -40,7 +53,7 @@ func parseError(text string) *Error {
 	if json.Unmarshal([]byte(e.Message), &fields) == nil && fields.Type != "" {
 		e.Type, e.Message = fields.Type, fields.Message
 		if position, err := strconv.Atoi(fields.Position); err == nil {
-			e.Offset = position + 1
+			e.offset = position + 1
 		}
 	}
 	return e

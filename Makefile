@@ -1,4 +1,4 @@
-MODULES := sdk coordinator $(patsubst %/go.mod,%,$(wildcard plugins/*/go.mod)) e2e
+MODULES := sdk coordinator $(patsubst %/go.mod,%,$(wildcard plugins/*/go.mod examples/*/go.mod)) e2e
 PLUGINS := $(wildcard plugins/*/cmd/*)
 TOOLS := $(CURDIR)/.tools
 VENV := $(TOOLS)/venv
@@ -7,11 +7,15 @@ PREFIX ?= /usr/local
 # Every module must build alone, as it does for someone who takes only that one.
 export GOWORK := off
 
-.PHONY: build demo test test-services bench lint generate install clean
+.PHONY: build standins demo test test-services bench lint generate install clean
 
 build:
 	CGO_ENABLED=0 go -C coordinator build -ldflags=-s -o $(CURDIR)/bin/ ./cmd/tenon
 	set -e; for plugin in $(PLUGINS); do go -C $$plugin build -ldflags=-s -o $(CURDIR)/bin/ .; done
+
+# Test-only servers that imitate the warehouses which cannot be started locally.
+standins:
+	set -e; for standin in $(wildcard e2e/cmd/standin-*); do go -C $$standin build -o $(CURDIR)/bin/ .; done
 
 demo: build
 	bin/tenon build --project-dir examples/bakery
@@ -39,7 +43,7 @@ generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc
 
 install: build
 	install -d $(PREFIX)/bin
-	install bin/* $(PREFIX)/bin
+	install bin/tenon bin/tenon-adapter-* $(PREFIX)/bin
 
 clean:
 	rm -rf bin $(TOOLS)

@@ -19,6 +19,9 @@ func (w *workspace) show() error {
 	if len(w.inv.Flags.Select) == 0 && w.inv.Flags.Selector == "" && !w.Line.IsSet("inline") {
 		return refuse("`show` needs something to show").WithHint("name a node with --select, or give SQL with --inline")
 	}
+	if !w.inv.Flags.Introspect {
+		return refuse("`show` must query the warehouse, which --no-introspect forbids")
+	}
 	nodes, err := w.chooseCode()
 	if err != nil {
 		return err

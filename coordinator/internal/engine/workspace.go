@@ -145,6 +145,9 @@ func (w *workspace) macroContext(session *adapter.Session, macro *scope.Macro, c
 func (w *workspace) inContext(t turn, work func(*scope.Context) error) error {
 	c, err := w.runner.Attach(t.ctx, t.session, t.node, t.source)
 	if err == nil {
+		if !w.inv.Flags.Introspect {
+			c.Session = nil
+		}
 		err = work(c)
 	}
 	if err != nil {

@@ -32,7 +32,7 @@ func (w *workspace) generateCatalog() error {
 		w.log.Emit(events.Event{Kind: events.Kind{Name: "BuildingCatalog", Code: "E044"}, Level: events.Info, Message: "Building catalog"})
 		found, failure = w.readCatalog(nodes)
 		for _, problem := range diag.Flatten(failure) {
-			problems = append(problems, problem.Error())
+			problems = append(problems, w.log.Secrets.ScrubError(problem.Error()))
 		}
 	}
 	path := w.artifactPath("catalog.json")

@@ -97,7 +97,7 @@ func (u *checkup) conclude() error {
 	heading := report.Plural(len(u.failures), "check") + " failed:"
 	u.emit("DebugCmdResult", "Z048", heading, events.Accent{Text: heading, Tone: events.Bad})
 	for _, failure := range u.failures {
-		u.say("%s", explain(failure))
+		u.say("%s", u.log.Secrets.ScrubError(explain(failure)))
 	}
 	return cmp.Or(u.ctx.Err(), errFailed)
 }

@@ -102,7 +102,7 @@ func runHook(c *scope.Context, name string, result *artifact.Result) (passed boo
 		return err
 	})
 	if err != nil {
-		result.Status, result.Message = artifact.Error, name+" failed, error:\n"+report.Indent(err.Error())
+		result.Status, result.Message = artifact.Error, name+" failed, error:\n"+report.Indent(c.Runtime.Log.Secrets.ScrubError(err.Error()))
 		return false
 	}
 	result.Status, result.Message, result.Failures = artifact.Success, name+" passed", new(int64(0))

@@ -47,7 +47,7 @@ func (w *workspace) runOperation() error {
 	session := w.target.Session(w.ctx)
 	defer session.Close()
 	if err := result.Timed("execute", func() error { return run(session, result) }); err != nil {
-		result.Status, result.Message, result.Failures = artifact.Error, explain(err), new(int64(1))
+		result.Status, result.Message, result.Failures = artifact.Error, w.log.Secrets.ScrubError(explain(err)), new(int64(1))
 		w.log.Emit(events.Event{
 			Kind: events.Kind{Name: "RunningOperationCaughtError", Code: "Q001"}, Level: events.Error,
 			Message: events.ErrorTag + "Encountered an error while running operation: " + result.Message, Data: events.Data{"exc": result.Message},

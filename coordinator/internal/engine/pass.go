@@ -169,7 +169,7 @@ func (p *pass) take(t turn, thread string) *artifact.Result {
 	}
 	result := &artifact.Result{Node: node, Thread: thread, Outcome: materialize.Outcome{Status: artifact.Success}}
 	if err := p.attempt(t, result); err != nil {
-		result.Status, result.Err, result.Message = artifact.Error, err, report.Explain(node, err)
+		result.Status, result.Err, result.Message = artifact.Error, err, p.log.Secrets.ScrubError(report.Explain(node, err))
 		switch {
 		case errors.Is(context.Cause(t.ctx), errFailFast):
 			result.Outcome = materialize.Outcome{Status: artifact.Skipped, Message: errFailFast.Error()}

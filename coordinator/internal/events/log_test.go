@@ -59,3 +59,15 @@ func TestDeprecationIsShownOnceAndCounted(t *testing.T) {
 		t.Errorf("%d events, counts %v", len(seen.events), log.Deprecations())
 	}
 }
+
+func TestAnEverydayWordIsMaskedOnlyInErrors(t *testing.T) {
+	var log Log
+	var seen recorder
+	log.Release(&seen)
+	log.Secrets.Add("postgres")
+	log.Notef(Info, `"postgres"."public"."orders"`)
+	log.Notef(Error, "bad password postgres")
+	if got := seen.events[0].Message + " " + seen.events[1].Data["msg"].(string); got != `"postgres"."public"."orders" bad password *****` {
+		t.Errorf("got %s", got)
+	}
+}

@@ -1,8 +1,10 @@
 package materialize
 
 import (
+	"errors"
 	"strings"
 
+	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/relation"
@@ -12,6 +14,14 @@ import (
 type input struct {
 	node    *manifest.Node
 	fixture manifest.Fixture
+}
+
+// blame moves a mistake from the resource's own file to its fixture.
+func (i input) blame(err error) error {
+	if mistake, ok := errors.AsType[*diag.Diagnostic](err); ok && mistake.Pos == (diag.Pos{File: i.node.Pos.File}) {
+		mistake.Pos = i.fixture.Pos
+	}
+	return err
 }
 
 // fixtureQueries returns a query for each input's rows. All their columns are read in one batch.
@@ -32,7 +42,7 @@ func (b *build) fixtureQueries(inputs []input) []string {
 		default:
 			waiting, relations = append(waiting, i), append(relations, own.builtRelation())
 		}
-		b.check(own.err)
+		b.check(each.blame(own.err))
 	}
 	for n, columns := range b.columns(relations...) {
 		each := inputs[waiting[n]]
@@ -41,7 +51,7 @@ func (b *build) fixtureQueries(inputs []input) []string {
 			columns = own.describe("", "select * from "+name.Render())[0]
 		}
 		queries[waiting[n]] = own.fixtureQuery(py.DeepCopy(each.fixture.Rows), own.fixtureColumns(columns))
-		b.check(own.err)
+		b.check(each.blame(own.err))
 	}
 	return queries
 }
@@ -49,7 +59,7 @@ func (b *build) fixtureQueries(inputs []input) []string {
 // forInput returns a build in which `this` and `model` are one of a unit test's inputs.
 func (b *build) forInput(node *manifest.Node) *build {
 	own := newBuild(b.c.For(node))
-	own.err, own.file = b.err, b.file
+	own.err = b.err
 	return own
 }
 

@@ -66,18 +66,19 @@ func (f *fixture) checkFile(path, want string) {
 }
 
 func (f *fixture) serve(path string, body []byte) {
-	f.routes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { w.Write(body) })
+	f.routes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(body) })
 }
 
-// archive holds pkg/dbt_project.yml, and then the headers with no content.
+// archive holds pkg/dbt_project.yml, and then the headers with no content. Errors are
+// dropped, since some archives are meant to be malformed.
 func archive(projectFile string, headers ...tar.Header) []byte {
 	var buffer bytes.Buffer
 	zipped := gzip.NewWriter(&buffer)
 	writer := tar.NewWriter(zipped)
-	writer.WriteHeader(&tar.Header{Name: "pkg/dbt_project.yml", Size: int64(len(projectFile))})
-	io.WriteString(writer, projectFile)
+	_ = writer.WriteHeader(&tar.Header{Name: "pkg/dbt_project.yml", Size: int64(len(projectFile))})
+	_, _ = io.WriteString(writer, projectFile)
 	for _, header := range headers {
-		writer.WriteHeader(&header)
+		_ = writer.WriteHeader(&header)
 	}
 	writer.Close()
 	zipped.Close()
@@ -195,7 +196,7 @@ func TestTarballIsRetriedAndKeepsOnlyLinksWithin(t *testing.T) {
 			w.WriteHeader(http.StatusBadGateway)
 			return
 		}
-		w.Write(archive("name: own",
+		_, _ = w.Write(archive("name: own",
 			tar.Header{Name: "pkg/within", Typeflag: tar.TypeSymlink, Linkname: "dbt_project.yml"},
 			tar.Header{Name: "pkg/stray", Typeflag: tar.TypeSymlink, Linkname: outside},
 			tar.Header{Name: "pkg/out", Typeflag: tar.TypeSymlink, Linkname: outside}, tar.Header{Name: "pkg/out/file"}))

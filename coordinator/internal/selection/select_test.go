@@ -41,7 +41,7 @@ func shop() *manifest.Manifest {
 		price.Name, price.FQN = "price", []string{"shop", "marts", "price", fmt.Sprint("v", version+1)}
 		price.Model.Version, price.Model.LatestVersion = version+1, int64(1)
 	}
-	add(m, "exposure.report", "models/report.yml", "model.orders")
+	add(m, "exposure.report", "models/report.yml", "model.orders").Exposure = &manifest.Exposure{Type: "dashboard"}
 	add(m, "test.one", "tests/one.yml", "model.orders").Test = &manifest.GenericTest{Name: "unique"}
 	add(m, "test.both", "tests/both.sql", "model.orders", "model.stg")
 	m.Index()

@@ -1,0 +1,172 @@
+// Package harness runs tenon against a stand-in or a live server from a Go test.
+//
+// A [Target] is a schema to build in, with a connection through which a test
+// looks at it. A [Project] is a folder that tenon runs in. A [Replacement] is
+// tried with a failure at each of its statements. A [Link] adds latency.
+package harness
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"tenon/e2e/standin"
+)
+
+// patience bounds one query or one run of tenon.
+const patience = 3 * time.Minute
+
+// Root gives a path below the top of the repository.
+func Root(path string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..", path)
+}
+
+// Binary gives the path of a program in $TENON_BIN, or in the folder that `make build` fills.
+func Binary(t testing.TB, name string) string {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join(cmp.Or(os.Getenv("TENON_BIN"), Root("bin")), name))
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	if err != nil {
+		t.Fatalf("run `make build` first: %v", err)
+	}
+	return path
+}
+
+// StartStandin starts a stand-in that lasts as long as the test.
+func StartStandin(t testing.TB, open standin.Opener) *standin.Server {
+	t.Helper()
+	// The test's own context ends before its cleanups, which still need the server.
+	server, err := standin.Start(context.Background(), t.TempDir(), open)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := server.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return server
+}
+
+// LiveProfile reads profile keys from variables, such as `host` from
+// DBT_HOLOGRES_HOST for the prefix "DBT_HOLOGRES_". It gives nil if the first
+// is unset, and fails the test if only some are set.
+func LiveProfile(t testing.TB, prefix string, keys ...string) map[string]any {
+	t.Helper()
+	profile := map[string]any{}
+	for i, key := range keys {
+		name := prefix + strings.ToUpper(key)
+		value, set := os.LookupEnv(name)
+		if i == 0 && value == "" {
+			return nil
+		}
+		if !set {
+			t.Fatalf("a live server needs %s too", name)
+		}
+		profile[key] = value
+	}
+	return profile
+}
+
+// UniqueName gives the prefix with random lower-case letters and digits after it.
+func UniqueName(prefix string) string { return prefix + strings.ToLower(rand.Text()[:10]) }
+
+// Target is where a test builds.
+type Target struct {
+	// Profile holds the target's keys.
+	Profile map[string]any
+	// Schema takes the place of $SCHEMA in queries and in a project's files.
+	Schema string
+	// DB reaches the same server through its driver, so that tenon is not the
+	// judge of its own work. For a stand-in it must keep no idle connection
+	// (SetMaxIdleConns(0)), since an outage cuts them.
+	DB *sql.DB
+	// Server is nil for a live server.
+	Server *standin.Server
+}
+
+// Query runs a statement and gives a line for each row, its cells joined by "|".
+// Null is "NULL", and a time is in UTC and has no clock at midnight.
+func (target *Target) Query(text string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	rows, err := target.DB.QueryContext(ctx, target.expand(text))
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for rows.Next() {
+		cells := make([]any, len(columns))
+		for i := range cells {
+			cells[i] = &cells[i]
+		}
+		if err := rows.Scan(cells...); err != nil {
+			return nil, err
+		}
+		texts := make([]string, len(cells))
+		for i, cell := range cells {
+			texts[i] = cellText(cell)
+		}
+		lines = append(lines, strings.Join(texts, "|"))
+	}
+	return lines, rows.Err()
+}
+
+func cellText(cell any) string {
+	switch cell := cell.(type) {
+	case nil:
+		return "NULL"
+	case time.Time:
+		return strings.TrimSuffix(cell.UTC().Format("2006-01-02 15:04:05.999999"), " 00:00:00")
+	case []byte:
+		return string(cell)
+	}
+	return fmt.Sprint(cell)
+}
+
+func (target *Target) expand(text string) string {
+	return strings.ReplaceAll(text, "$SCHEMA", target.Schema)
+}
+
+// Exec runs statements, each of which must succeed.
+func (target *Target) Exec(t testing.TB, statements ...string) {
+	t.Helper()
+	for _, text := range statements {
+		if _, err := target.DB.ExecContext(context.Background(), target.expand(text)); err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+	}
+}
+
+// WantRows checks a query's rows, in any order.
+func (target *Target) WantRows(t testing.TB, query string, want ...string) {
+	t.Helper()
+	got, err := target.Query(query)
+	if err != nil {
+		t.Fatalf("%s: %v", query, err)
+	}
+	if !same(got, want) {
+		t.Errorf("%s\n got %q\nwant %q", query, sorted(got), sorted(want))
+	}
+}
+
+func sorted(lines []string) []string { return slices.Sorted(slices.Values(lines)) }
+
+func same(a, b []string) bool { return slices.Equal(sorted(a), sorted(b)) }

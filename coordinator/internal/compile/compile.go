@@ -6,6 +6,7 @@
 package compile
 
 import (
+	"slices"
 	"sync"
 
 	"tenon/coordinator/internal/diag"
@@ -76,7 +77,6 @@ func (k *Compiler) ephemeral(reader *scope.Context, node *manifest.Node) (body, 
 
 func (k *Compiler) compile(c *scope.Context) (body, error) {
 	node := c.Node
-	before := len(c.Recorded.Macros)
 	sql, err := render(c)
 	if err != nil {
 		return body{}, diag.At(diag.Compilation, node.Pos, err)
@@ -89,7 +89,7 @@ func (k *Compiler) compile(c *scope.Context) (body, error) {
 	if compiled.Overloads, err = renderOverloads(c); err != nil {
 		return own, diag.At(diag.Compilation, node.Pos, err)
 	}
-	compiled.Macros = append(compiled.Macros, c.Recorded.Macros[before:]...)
+	compiled.Macros = slices.Clone(c.Recorded.Macros)
 	if !k.SkipCTEs {
 		if compiled.CTEs, err = k.CTEs(c, own.reads); err != nil {
 			return own, err

@@ -73,6 +73,9 @@ type Recorded struct {
 	Macros []string
 	// Vars holds the value of each var that was read, or its default. It is nil if none was.
 	Vars map[string]py.Value
+
+	// called counts the first of Macros, which were called and not only named.
+	called int
 }
 
 // ConfigCall is one call of config().

@@ -97,8 +97,13 @@ func pluginMacros(pkg string, file *adapterv1.MacroFile) ([]*Macro, error) {
 // CallMacro runs a macro with this context's names. Its body, if it has one, is the keyword "caller".
 func (c *Context) CallMacro(m *Macro, args py.Args) (py.Value, error) {
 	if len(c.stack) == 0 {
-		c.recordMacro(m)
-	} else if len(c.stack) >= MaxMacroDepth {
+		c.Recorded.noteCall(m.UniqueID)
+	}
+	return c.callUnrecorded(m, args)
+}
+
+func (c *Context) callUnrecorded(m *Macro, args py.Args) (py.Value, error) {
+	if len(c.stack) >= MaxMacroDepth {
 		return nil, py.LimitError("macros call one another more than %d levels deep, at %s", MaxMacroDepth, m.Name)
 	}
 	if args.Origin == nil {
@@ -144,17 +149,23 @@ func (c *Context) enter(origin py.Origin) (leave func()) {
 	return func() { c.origin = outer }
 }
 
-func (c *Context) recordMacro(m *Macro) {
-	if !slices.Contains(c.Recorded.Macros, m.UniqueID) {
-		c.Recorded.Macros = append(c.Recorded.Macros, m.UniqueID)
+// noteCall lists a macro after those called before it, and ahead of those that were only named.
+func (r *Recorded) noteCall(id string) {
+	at := slices.Index(r.Macros, id)
+	if at >= r.called {
+		r.Macros = slices.Delete(r.Macros, at, at+1)
+	} else if at >= 0 {
+		return
 	}
+	r.Macros = slices.Insert(r.Macros, r.called, id)
+	r.called++
 }
 
 // macroValue returns a macro as Jinja sees it. Naming a project's macro is enough
 // for a node to depend on it, since it may be passed to another and called there.
 func (c *Context) macroValue(m *Macro) py.Value {
-	if len(c.stack) == 0 && !m.builtin {
-		c.recordMacro(m)
+	if len(c.stack) == 0 && !m.builtin && !slices.Contains(c.Recorded.Macros, m.UniqueID) {
+		c.Recorded.Macros = append(c.Recorded.Macros, m.UniqueID)
 	}
 	return boundMacro{c, m}
 }

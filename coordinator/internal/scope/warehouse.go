@@ -18,10 +18,10 @@ func (c *Context) RunForAdapter(name string, keysAndValues ...any) (py.Value, er
 	for i := 0; i < len(keysAndValues); i += 2 {
 		args.Keywords = append(args.Keywords, py.Keyword{Name: keysAndValues[i].(string), Value: keysAndValues[i+1]})
 	}
-	home, recorded := c.home, len(c.Recorded.Macros)
+	home := c.home
 	c.home = c.Runtime.home(m.Package)
-	defer func() { c.home, c.Recorded.Macros = home, c.Recorded.Macros[:recorded] }()
-	return c.CallMacro(m, args)
+	defer func() { c.home = home }()
+	return c.callUnrecorded(m, args)
 }
 
 // AdapterShadow returns the project's macro that RunForAdapter would reach in place of a built-in one, or nil.

@@ -46,7 +46,7 @@ func Serve(adapter Adapter) {
 // Ctrl-C is left to the host, which cancels its sessions.
 func awaitEnd(parent int) {
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, syscall.SIGTERM)
 	ticks := time.Tick(parentCheckInterval)
 	for os.Getppid() == parent {
 		select {

@@ -74,6 +74,15 @@ func (t *target) override(p *sqladapter.Plan, operation *adapterv1.Operation) bo
 		p.Standard(&adapterv1.Operation{Kind: &adapterv1.Operation_DropSchema{
 			DropSchema: &adapterv1.DropSchema{Schema: t.localSchema(p, o.DropSchema.GetSchema())},
 		}})
+	case *adapterv1.Operation_Truncate:
+		if t.profile.Autocommit && strings.HasPrefix(p.Node.GetUniqueId(), "seed.") {
+			// Even so, a seed is replaced whole or not at all.
+			p.Standard(&adapterv1.Operation{Kind: &adapterv1.Operation_Begin{}})
+		}
+		return false
+	case *adapterv1.Operation_Prepare:
+		freeConstraintNames(p, o.Prepare)
+		return false
 	case *adapterv1.Operation_Publish:
 		t.publish(p, o.Publish)
 	case *adapterv1.Operation_AlterColumns:

@@ -72,6 +72,9 @@
   held text[];
   -- The lock being asked for, which the next attempt asks for first.
   contested text;
+  -- Milliseconds to wait for the first lock, until it passes a second and there is no limit.
+  patience integer := 50;
+  attempts integer := 0;
   started timestamptz;
   lock_name text;
   statement text;
@@ -111,13 +114,15 @@ begin
     end if;
   end if;
 
-  -- An attempt may wait as long as it likes for its first lock, since it holds no
-  -- other. It gives all up rather than wait long for a later one, so that neither it
-  -- nor a reader that is waiting for it is ever found in a deadlock.
+  -- An attempt may wait long for its first lock, since it holds no other. It gives
+  -- all up rather than wait long for a later one, so that neither it nor a reader
+  -- that is waiting for it is ever found in a deadlock. Even the first wait starts
+  -- short: sessions queued behind two rebuilds can block each other for a second.
   while not in_place loop
     begin
       held := '{}';
       started := clock_timestamp();
+      perform set_config('lock_timeout', case when patience < 1000 then patience::text else users_timeout end, true);
       loop
         select * into old from pg_class where oid = to_regclass(target);
         with recursive readers (id, row_type, depth, affected) as (
@@ -239,10 +244,12 @@ begin
       when sqlstate 'TN002' then
         deep := true;
       when lock_not_available or deadlock_detected then
-        if held = '{}' then
+        if held = '{}' and patience >= 1000 then
           raise;
         end if;
-        perform pg_sleep(random() / 50);
+        patience := case when held = '{}' then patience * 2 else 50 end;
+        attempts := attempts + 1;
+        perform pg_sleep(random() * least(attempts, 50) / 200);
       when insufficient_privilege then
         -- We may not touch someone else's view. The table under it can still stay and be
         -- refilled, if its columns are the first of the new ones.

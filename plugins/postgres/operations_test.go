@@ -81,3 +81,16 @@ func TestUnloggedAndLongNames(t *testing.T) {
 	c.node = &pb.Node{Config: sdk.MapOf(map[string]any{"unlogged": "perhaps"})}
 	c.mustFail(`"unlogged" must be true or false`, c.build("t", "table", "select 1")...)
 }
+
+func TestNamedKeySurvivesRebuilds(t *testing.T) {
+	c := newClient(t)
+	build := c.build("t", "table", "select 1 as id")
+	prepare := build[2].(*pb.Prepare)
+	prepare.Columns = []*pb.ColumnDefinition{{Name: "id", Type: "int"}}
+	prepare.Constraints = []*pb.Constraint{{Type: "primary_key", Name: "The_Key", Columns: []string{"id"}}}
+	c.must(build...)
+	c.must(build...)
+	prepare.Query = "select null::int as id"
+	c.mustFail("null value", build...)
+	c.expect("select conname from pg_constraint where conrelid = 't'::regclass and contype = 'p'", "the_key")
+}

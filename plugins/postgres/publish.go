@@ -122,3 +122,21 @@ func (c change) sql(p *sqladapter.Plan, expendable []*adapterv1.Relation) string
 		p.Text(localName(p, c.target)), scratch, array(c.statements), array(c.columns), array(views),
 		len(grants.GetEntries()) == 0, keepViewsBody()))
 }
+
+// freeConstraintNames renames the old table's keys if the new table's have the
+// same names. A key's name is its index's, and those are shared by the whole schema.
+func freeConstraintNames(p *sqladapter.Plan, prepare *adapterv1.Prepare) {
+	var names []string
+	for _, constraint := range prepare.GetConstraints() {
+		if kind := constraint.GetType(); constraint.GetName() != "" && (kind == "unique" || kind == "primary_key") {
+			names = append(names, p.Text(p.StoredName(constraint.GetName())))
+		}
+	}
+	if len(names) == 0 || p.Rendering() {
+		return
+	}
+	p.Add("do " + p.Block(`declare id oid; begin
+for id in select conindid from pg_constraint where contype in ('p', 'u') and conname in (`+strings.Join(names, ", ")+`)
+  and conrelid = `+classID(p, p.Stored(prepare.GetTarget()))+`
+loop execute format('alter index %s rename to %I', id::regclass, 'tenon_replaced_' || id); end loop; end`))
+}

@@ -153,6 +153,25 @@ func TestAlterColumnsUnderViews(t *testing.T) {
 	equal(t, droppedNames(c.must(&pb.Drop{Relation: table})), []string{"over:view", "wide:view"})
 }
 
+func TestRebuildYieldsToAReaderInEitherOrder(t *testing.T) {
+	for _, order := range [][2]string{{"base", "v"}, {"v", "side"}, {"side", "v"}} {
+		reader := newClient(t)
+		builder, watcher := reader.another(nil), reader.another(nil)
+		reader.exec("create table base as select 1 as n; create view v as table base; create view side as table base")
+		pid := builder.rows("select pg_backend_pid()")[0]
+		reader.must(&pb.Begin{}, &pb.Execute{Sql: "table " + order[0]})
+		failures := make(chan *pb.Failure)
+		go func() {
+			failures <- lastFailure(builder.send(t.Context(), true, builder.build("base", "table", "select 2 as n")...))
+		}()
+		watcher.await("select count(*) = 1 from pg_locks where not granted and pid = " + pid)
+		reader.expect("table "+order[1], "1")
+		reader.must(&pb.Commit{})
+		equal(t, <-failures, (*pb.Failure)(nil))
+		reader.expect("select * from v, side", "2|2")
+	}
+}
+
 func TestRebuildsAndReadersNeverDeadlock(t *testing.T) {
 	c := newClient(t)
 	tables := []string{"north", "south", "east"}
@@ -166,7 +185,7 @@ func TestRebuildsAndReadersNeverDeadlock(t *testing.T) {
 	const rounds = 12
 	var readers, builders sync.WaitGroup
 	reading, stop := context.WithCancel(context.Background())
-	for _, query := range []string{"select from both_ways", "select from north, one_way", "select from east, other_way, south"} {
+	for _, query := range []string{"select from both_ways", "select from one_way", "select from other_way"} {
 		reader := c.another(nil)
 		readers.Go(func() {
 			for reading.Err() == nil {

@@ -148,6 +148,11 @@ func TestAutocommit(t *testing.T) {
 	c := newClient(t).another(map[string]any{"autocommit": true})
 	c.mustFail("division by zero", &pb.Begin{}, &pb.Execute{Sql: "create table t ()"}, &pb.Execute{Sql: "vacuum t"}, &pb.Execute{Sql: "select 1/0"})
 	c.expectRelations("t")
+
+	c.exec("insert into t default values")
+	c.node = &pb.Node{UniqueId: "seed.shop.t"}
+	c.mustFail("division by zero", &pb.Begin{}, &pb.Truncate{Relation: c.relation("t", "table")}, &pb.Execute{Sql: "select 1/0"})
+	c.expect("select count(*) from t", "1")
 }
 
 // await polls a query until it is true.

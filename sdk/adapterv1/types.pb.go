@@ -767,7 +767,8 @@ type Column struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The whole type as DDL takes it, such as "numeric(10,2)".
 	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
-	// The type as dbt's `Column.dtype` shows it, such as "numeric".
+	// The type as dbt's `Column.dtype` shows it, such as "numeric". For a query's
+	// result it may be the driver's coarser name, such as "DECIMAL".
 	Dtype            string `protobuf:"bytes,3,opt,name=dtype,proto3" json:"dtype,omitempty"`
 	CharSize         *int64 `protobuf:"varint,4,opt,name=char_size,json=charSize,proto3,oneof" json:"char_size,omitempty"`
 	NumericPrecision *int64 `protobuf:"varint,5,opt,name=numeric_precision,json=numericPrecision,proto3,oneof" json:"numeric_precision,omitempty"`

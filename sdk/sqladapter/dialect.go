@@ -52,6 +52,8 @@ type Dialect struct {
 	Replaceable []string
 	// Cascade makes a drop take what depends on the relation.
 	Cascade bool
+	// NoIfExists makes a drop look the relation up first, for want of DROP ... IF EXISTS.
+	NoIfExists bool
 	// NoTemporaryTables makes stages ordinary tables.
 	NoTemporaryTables bool
 	// TemporarySchema is SQL for the schema that holds temporary tables.
@@ -77,6 +79,8 @@ type Dialect struct {
 	// KindOf gives the kind of what has a relation's name, or "", in a quicker way
 	// than Catalog.Relations. It is called within Plan.Then.
 	KindOf func(p *Plan, relation *adapterv1.Relation) string
+	// Rename writes the statement that renames a relation. Nil means ALTER ... RENAME TO.
+	Rename func(from, to *adapterv1.Relation) string
 	// ClearName drops whatever has a relation's name, whatever its kind. Nil
 	// means Plan.LookUpAndDrop.
 	ClearName func(p *Plan, relation *adapterv1.Relation)

@@ -204,7 +204,8 @@ func (p *Plan) DropOnRelease(table *adapterv1.Relation) {
 	if p.Rendering() {
 		return
 	}
-	if drop := p.DropSQL(table); !slices.Contains(p.run.session.drops, drop) {
-		p.run.session.drops = append(p.run.session.drops, drop)
+	s := p.run.session
+	if !slices.ContainsFunc(s.drops, func(known *adapterv1.Relation) bool { return p.Name(known) == p.Name(table) }) {
+		s.drops = append(s.drops, table)
 	}
 }

@@ -63,7 +63,7 @@ type Session struct {
 	idleSince time.Time
 
 	// What a release has to undo.
-	drops              []string
+	drops              []*adapterv1.Relation
 	locked, ranUserSQL bool
 }
 
@@ -124,8 +124,8 @@ func (s *Session) cleanUp(ctx context.Context, release bool) {
 
 func (s *Session) planRelease(p *Plan) {
 	p.endTransaction("rollback")
-	for _, drop := range s.drops {
-		p.statement(drop, bookkeeping)
+	for _, table := range s.drops {
+		p.drop(table)
 	}
 	if s.ranUserSQL && s.dialect.Reset != nil {
 		s.dialect.Reset(p)

@@ -121,14 +121,17 @@ func (p *Plan) stage(stage *adapterv1.Stage) {
 	p.Result.Relations = []*adapterv1.Relation{table}
 }
 
-// DropSQL writes the statement that drops a relation of a known kind, if it exists.
+// DropSQL writes the statement that drops a relation of a known kind.
 func (d *Dialect) DropSQL(relation *adapterv1.Relation) string {
 	name := d.Name(relation)
 	if relation.GetTemporary() {
 		// Unqualified, the name could find a permanent table.
 		name = dotted(d.TemporarySchema, name)
 	}
-	sql := words("drop", Keyword(relation), "if exists", name)
+	if !d.NoIfExists {
+		name = "if exists " + name
+	}
+	sql := words("drop", Keyword(relation), name)
 	if d.Cascade {
 		sql += " cascade"
 	}
@@ -136,7 +139,7 @@ func (d *Dialect) DropSQL(relation *adapterv1.Relation) string {
 }
 
 func (p *Plan) drop(relation *adapterv1.Relation) {
-	if relation.GetKind() == "" {
+	if relation.GetKind() == "" || p.NoIfExists {
 		p.clearName(relation)
 	} else {
 		p.Add(p.DropSQL(relation))
@@ -145,7 +148,7 @@ func (p *Plan) drop(relation *adapterv1.Relation) {
 
 func (p *Plan) clearName(relation *adapterv1.Relation) {
 	switch {
-	case relation.GetTemporary() || p.Rendering():
+	case relation.GetTemporary() && !p.NoIfExists || p.Rendering():
 		p.Add(p.DropSQL(relation))
 	case p.ClearName != nil:
 		p.ClearName(p, relation)
@@ -167,6 +170,9 @@ func (p *Plan) LookUpAndDrop(relation *adapterv1.Relation) {
 
 // RenameSQL writes the statement that renames a relation within its schema.
 func (d *Dialect) RenameSQL(from, to *adapterv1.Relation) string {
+	if d.Rename != nil {
+		return d.Rename(from, to)
+	}
 	return words("alter", Keyword(from), d.Name(from), "rename to", d.Identifier(to))
 }
 

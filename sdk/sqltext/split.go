@@ -45,13 +45,13 @@ func (s Syntax) blockChange(previous, word Token, inside bool) int {
 	switch {
 	case s.Blocks && word.Is("begin"), !s.Blocks && word.Is("atomic") && previous.Is("begin"):
 		return 1
+	case s.Blocks && previous.Is("end") && slices.ContainsFunc([]string{"if", "for", "while", "loop"}, word.Is):
+		// That END closed something that was never counted.
+		return 1
 	case !inside:
 	case word.Is("end"):
 		return -1
 	case word.Is("case"):
-		return 1
-	case s.Blocks && previous.Is("end") && slices.ContainsFunc([]string{"if", "for", "while", "loop"}, word.Is):
-		// That END closed something that was never counted.
 		return 1
 	}
 	return 0

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/invocation"
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/materialize"
@@ -16,7 +15,8 @@ import (
 // Writer writes the artifacts of one invocation, with its secrets masked.
 type Writer struct {
 	Invocation *invocation.Invocation
-	Secrets    *events.Secrets
+	// Scrub is nil if there are no secrets.
+	Scrub func(string) string
 }
 
 func instant(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }
@@ -36,7 +36,7 @@ func (w Writer) metadata(schema string) *py.Dict {
 func (w Writer) scrubbed(value py.Value) py.Value {
 	switch value := value.(type) {
 	case string:
-		return w.Secrets.Scrub(value)
+		return w.Scrub(value)
 	case *py.List:
 		items := make([]py.Value, value.Len())
 		for i, item := range value.Items() {
@@ -54,7 +54,7 @@ func (w Writer) scrubbed(value py.Value) py.Value {
 }
 
 func (w Writer) appendJSON(buf []byte, value py.Value) ([]byte, error) {
-	if w.Secrets.Any() {
+	if w.Scrub != nil {
 		value = w.scrubbed(value)
 	}
 	return py.AppendJSON(buf, value, py.JSONOptions{Default: func(v py.Value) (py.Value, error) { return py.Str(v), nil }})

@@ -192,7 +192,7 @@ func (w *workspace) artifactPath(name string) string {
 }
 
 func (w *workspace) artifacts() artifact.Writer {
-	return artifact.Writer{Invocation: w.inv, Secrets: &w.log.Secrets}
+	return artifact.Writer{Invocation: w.inv, Scrub: w.log.Secrets.ForArtifacts()}
 }
 
 // writeArtifact replaces a file whole. The kind is dbt's name for its class.
@@ -211,10 +211,7 @@ func (w *workspace) writeManifest() error {
 	if !w.inv.Flags.WriteJSON {
 		return nil
 	}
-	var scrub func(string) string
-	if w.log.Secrets.Any() {
-		scrub = w.log.Secrets.Scrub
-	}
+	scrub := w.log.Secrets.ForArtifacts()
 	return cmp.Or(
 		w.writeArtifact("WritableManifest", w.artifactPath("manifest.json"), func(out io.Writer) error { return w.manifest.WriteJSON(out, scrub) }),
 		w.writeArtifact("SemanticManifest", w.artifactPath("semantic_manifest.json"), func(out io.Writer) error { return w.manifest.WriteSemanticJSON(out, scrub) }),

@@ -64,7 +64,7 @@ func TestAnEverydayWordIsMaskedOnlyInErrors(t *testing.T) {
 	var log Log
 	var seen recorder
 	log.Release(&seen)
-	log.Secrets.Add("postgres")
+	log.Secrets.AddCredential("postgres")
 	log.Notef(Info, `"postgres"."public"."orders"`)
 	log.Notef(Error, "bad password postgres")
 	if got := seen.events[0].Message + " " + seen.events[1].Data["msg"].(string); got != `"postgres"."public"."orders" bad password *****` {

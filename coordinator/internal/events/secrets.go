@@ -2,6 +2,7 @@ package events
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -16,13 +17,13 @@ const Mask = "*****"
 //
 // A secret that is an everyday word, such as the password "postgres", also stands
 // in names and SQL by chance, where masking it would corrupt them and give it
-// away. It is masked only in warnings and errors, which is where a warehouse or
-// a driver can echo it.
+// away. So artifacts keep such a word, and the log does too if it is a profile's
+// credential, except in warnings and errors, where a driver can echo it.
 type Secrets struct {
-	mu     sync.Mutex
-	values []string
-	// every masks all the values, and distinct those that are no everyday word.
-	every, distinct atomic.Pointer[strings.Replacer]
+	mu sync.Mutex
+	// declared tells, for each secret, whether the user marked it as one.
+	declared                map[string]bool
+	errors, logs, artifacts atomic.Pointer[strings.Replacer]
 }
 
 // isEveryday reports whether a secret is too plain to be told from other text.
@@ -31,27 +32,37 @@ func isEveryday(secret string) bool {
 	return len(secret) <= anyText || len(secret) <= lowerCaseWord && strings.Trim(secret, "abcdefghijklmnopqrstuvwxyz") == ""
 }
 
-// Add hides value from now on.
-func (s *Secrets) Add(value string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if strings.TrimSpace(value) == "" || slices.Contains(s.values, value) {
+// Add hides a value that the user marked as secret.
+func (s *Secrets) Add(value string) { s.add(value, true) }
+
+// AddCredential hides a value of the profile.
+func (s *Secrets) AddCredential(value string) { s.add(value, false) }
+
+func (s *Secrets) add(value string, declared bool) {
+	if strings.TrimSpace(value) == "" {
 		return
 	}
-	s.values = append(s.values, value)
-	// The longest first, so that a secret which starts with another is hidden whole.
-	slices.SortFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	s.every.Store(masking(s.values))
-	s.distinct.Store(masking(slices.DeleteFunc(slices.Clone(s.values), isEveryday)))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.declared == nil {
+		s.declared = map[string]bool{}
+	}
+	s.declared[value] = s.declared[value] || declared
+	s.errors.Store(s.masking(func(string) bool { return true }))
+	s.logs.Store(s.masking(func(secret string) bool { return s.declared[secret] || !isEveryday(secret) }))
+	s.artifacts.Store(s.masking(func(secret string) bool { return !isEveryday(secret) }))
 }
 
-func masking(secrets []string) *strings.Replacer {
-	if len(secrets) == 0 {
-		return nil
-	}
+func (s *Secrets) masking(wanted func(secret string) bool) *strings.Replacer {
 	var pairs []string
-	for _, secret := range secrets {
-		pairs = append(pairs, secret, Mask)
+	// The longest first, so that a secret which starts with another is hidden whole.
+	for _, secret := range slices.SortedFunc(maps.Keys(s.declared), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		if wanted(secret) {
+			pairs = append(pairs, secret, Mask)
+		}
+	}
+	if pairs == nil {
+		return nil
 	}
 	return strings.NewReplacer(pairs...)
 }
@@ -63,19 +74,24 @@ func apply(replacer *strings.Replacer, text string) string {
 	return replacer.Replace(text)
 }
 
-// Any reports whether Scrub has anything to mask.
-func (s *Secrets) Any() bool { return s.distinct.Load() != nil }
+// ForArtifacts returns what masks secrets in an artifact's text, or nil if there are none to mask.
+func (s *Secrets) ForArtifacts() func(string) string {
+	if replacer := s.artifacts.Load(); replacer != nil {
+		return replacer.Replace
+	}
+	return nil
+}
 
-// Scrub masks secrets in any text.
-func (s *Secrets) Scrub(text string) string { return apply(s.distinct.Load(), text) }
+// Scrub masks secrets in text for the log.
+func (s *Secrets) Scrub(text string) string { return apply(s.logs.Load(), text) }
 
 // ScrubError masks secrets, everyday words too, in the text of an error.
-func (s *Secrets) ScrubError(text string) string { return apply(s.every.Load(), text) }
+func (s *Secrets) ScrubError(text string) string { return apply(s.errors.Load(), text) }
 
 func (s *Secrets) scrubEvent(event *Event) {
-	prose := s.distinct.Load()
+	prose := s.logs.Load()
 	if event.Level >= Warn {
-		prose = s.every.Load()
+		prose = s.errors.Load()
 	}
 	if prose != nil {
 		event.Message = prose.Replace(event.Message)

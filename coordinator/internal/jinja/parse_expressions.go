@@ -189,9 +189,9 @@ func (p *parser) primary() expr {
 	case tokName:
 		p.advance()
 		if value, ok := p.constant(first.text); ok {
-			return &constExpr{value}
+			return p.constants.add(constExpr{value})
 		}
-		name := &nameExpr{at: first.at, name: first.text}
+		name := p.names.add(nameExpr{at: first.at, name: first.text})
 		p.mention(name, useLoad)
 		return name
 	case tokString:
@@ -220,7 +220,7 @@ func (p *parser) primary() expr {
 func (p *parser) adjacentStrings() expr {
 	value := p.unquote()
 	if p.advance(); p.token.kind != tokString {
-		return &constExpr{value}
+		return p.constants.add(constExpr{value})
 	}
 	parts := []string{value}
 	for ; p.token.kind == tokString; p.advance() {
@@ -241,7 +241,7 @@ func (p *parser) number() expr {
 		p.fail(p.errorAt(p.token.at, "this number has too many digits"))
 	}
 	p.advance()
-	return &constExpr{value}
+	return p.constants.add(constExpr{value})
 }
 
 // moreItems reads the comma before an item, or else the closing bracket.
@@ -276,7 +276,7 @@ func (p *parser) postfix(value expr) expr {
 				break
 			}
 			name := p.expectName("the name of an attribute")
-			value = &attrExpr{at: name.at, owner: value, name: name.text}
+			value = p.attrs.add(attrExpr{at: name.at, owner: value, name: name.text})
 		case tokLeftBracket:
 			value = &itemExpr{at: at, owner: value, key: p.subscript()}
 		case tokLeftParen:

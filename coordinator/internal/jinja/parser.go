@@ -33,8 +33,26 @@ type parser struct {
 	flaws []flaw
 
 	// statements and exprs gather the open lists, so that each is allocated once at its size.
-	statements []statement
-	exprs      []expr
+	statements    []statement
+	exprs         []expr
+	statementRoom [16]statement
+	exprRoom      [8]expr
+
+	names     slab[nameExpr]
+	constants slab[constExpr]
+	attrs     slab[attrExpr]
+	texts     slab[textStmt]
+}
+
+// slab allocates the commonest nodes several at a time.
+type slab[T any] []T
+
+func (s *slab[T]) add(node T) *T {
+	if len(*s) == cap(*s) {
+		*s = make([]T, 0, min(cap(*s)+4, 32))
+	}
+	*s = append(*s, node)
+	return &(*s)[len(*s)-1]
 }
 
 type openBlock struct {
@@ -67,6 +85,7 @@ func parse(start diag.Pos, source string, rule func(*parser) []statement) (t *Te
 		}
 	}()
 	p := parser{t: t, source: t.source, scope: t.scope}
+	p.statements, p.exprs = p.statementRoom[:0], p.exprRoom[:0]
 	t.body = rule(&p)
 	t.scope.bind(t.scope)
 	if len(p.flaws) > 0 {
@@ -174,7 +193,7 @@ func (p *parser) addText(from, to int) {
 		text = trimRight(text)
 	}
 	if text != "" {
-		p.statements = append(p.statements, &textStmt{text})
+		p.statements = append(p.statements, p.texts.add(textStmt{text}))
 	}
 }
 

@@ -12,10 +12,15 @@ const (
 	prettyWidth = 80
 	// prettyDepth is how deeply containers are sorted and spread over lines; the rest print as they are.
 	prettyDepth = 16
+	// prettySize is the size in bytes past which a value prints on one line.
+	prettySize = 16 << 20
 )
 
 // prettyPrint is Python's pprint.pformat.
 func prettyPrint(v py.Value) string {
+	if flat := py.Repr(v); len(flat) > prettySize {
+		return flat
+	}
 	var p prettyPrinter
 	p.print(withSortedKeys(v, nil), 0, 0, 0)
 	return p.String()
@@ -58,7 +63,7 @@ type prettyPrinter struct{ strings.Builder }
 // print writes v from the column indent, keeping reserved columns free after its last line.
 func (p *prettyPrinter) print(v py.Value, indent, reserved, depth int) {
 	flat := py.Repr(v)
-	if utf8.RuneCountInString(flat) <= prettyWidth-indent-reserved || depth > prettyDepth || p.Len() > py.MaxText {
+	if utf8.RuneCountInString(flat) <= prettyWidth-indent-reserved || depth > prettyDepth {
 		p.WriteString(flat)
 		return
 	}

@@ -272,9 +272,11 @@ func setMethods() methodTable {
 			return nil
 		}),
 		"pop": on(func(s *Set, name string, args Args) (Value, error) {
-			pair, err := dictPopItem(&s.members, name, args)
-			member, _ := GetItem(pair, int64(0))
-			return member, err
+			for member := range s.members.Pairs() {
+				s.members.DeleteItem(member)
+				return member, args.Bind(name)
+			}
+			return nil, LookupError("there is nothing to pop")
 		}),
 	}
 	union := func(s, other *Set) *Set {

@@ -139,14 +139,17 @@ func DeepCopy(v Value) Value {
 	return c.copy(v, 0)
 }
 
-// copier remembers containers only below memoDepth, which spares ordinary
+// copier remembers containers only after the first few, which spares ordinary
 // values the cost and still ends on those that contain themselves.
-type copier struct{ seen map[Value]Value }
+type copier struct {
+	count int
+	seen  map[Value]Value
+}
 
-const memoDepth = 8
+const unremembered = 100
 
-func (c *copier) remember(original, duplicate Value, depth int) {
-	if depth >= memoDepth {
+func (c *copier) remember(original, duplicate Value) {
+	if c.count++; c.count > unremembered {
 		if c.seen == nil {
 			c.seen = map[Value]Value{}
 		}
@@ -164,7 +167,7 @@ func (c *copier) copy(v Value, depth int) Value {
 			return duplicate
 		}
 		duplicate := &List{}
-		c.remember(v, duplicate, depth)
+		c.remember(v, duplicate)
 		duplicate.items = c.copyAll(original.Items(), depth)
 		return duplicate
 	case *Dict:
@@ -172,7 +175,7 @@ func (c *copier) copy(v Value, depth int) Value {
 			return duplicate
 		}
 		duplicate := original.Copy()
-		c.remember(v, duplicate, depth)
+		c.remember(v, duplicate)
 		for i := range duplicate.entries {
 			duplicate.entries[i].value = c.copy(duplicate.entries[i].value, depth+1)
 		}

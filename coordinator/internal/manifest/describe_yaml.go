@@ -144,7 +144,7 @@ func (n *Node) describeSemantic(w *writer) {
 		w.dictField("meta", n.Meta)
 		n.describeSources(w)
 		describeCalls(w, "metrics", n.Metrics)
-	} else {
+	} else if !n.Semantic.Has("description") {
 		w.optional("description", n.Description)
 	}
 	if n.Type != TypeSemanticModel {

@@ -100,7 +100,8 @@ type Node struct {
 	Function *Function
 	UnitTest *UnitTest
 	// Semantic holds the fields that only a metric, semantic model or saved
-	// query has, as manifest.json shows them.
+	// query has, as manifest.json shows them. It has "description" only to say
+	// that one is empty and not null.
 	Semantic *py.Dict
 	// RootPath is the absolute folder of a seed's package.
 	RootPath string

@@ -77,6 +77,10 @@ func readTypeFields(node *Node, f fields) {
 	case TypeMetric, TypeSemanticModel, TypeSavedQuery:
 		node.Semantic = f.without("name", "resource_type", "package_name", "path", "original_file_path", "unique_id", "fqn",
 			"description", "meta", "sources", "metrics", "tags", "config", "unrendered_config", "group", "depends_on", "refs", "created_at")
+		if node.Type != TypeMetric && f.get("description") == "" {
+			node.Semantic = node.Semantic.Copy()
+			node.Semantic.Set("description", "")
+		}
 	default:
 	}
 }

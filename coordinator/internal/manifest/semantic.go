@@ -58,10 +58,10 @@ func describeEach(w *writer, field string, section map[string]*Node, describe fu
 	for _, node := range Sorted(section) {
 		w.beginObject()
 		w.nameField("name", node.Name)
-		if node.Description == "" && node.Type != TypeMetric {
-			w.nullField("description")
-		} else {
+		if node.Description != "" || node.Type == TypeMetric {
 			w.textField("description", node.Description)
+		} else if !node.Semantic.Has("description") {
+			w.nullField("description")
 		}
 		describe(w, node, fields{node.Semantic})
 		w.endObject()

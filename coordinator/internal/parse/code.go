@@ -10,6 +10,7 @@ import (
 	"tenon/coordinator/internal/jinja"
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/project"
+	"tenon/coordinator/internal/py"
 )
 
 // readCode returns the nodes of a file of SQL, Python or CSV.
@@ -88,7 +89,7 @@ func (l *loader) readSQL(d *draft, source string, start diag.Pos) {
 
 // blocksOf cuts a file into its blocks of some tags.
 func (l *loader) blocksOf(file *project.File, tags ...string) []jinja.Block {
-	blocks, strays, err := jinja.Blocks(file.Shown(), file.Text, tags...)
+	blocks, strays, err := jinja.Blocks(file.Shown(), strings.TrimRightFunc(file.Text, py.IsSpace), tags...)
 	if err != nil {
 		l.report(diag.At(diag.Compilation, diag.Pos{File: file.Shown()}, err))
 		l.loseBlocks(file.Text)
@@ -103,16 +104,18 @@ func (l *loader) blocksOf(file *project.File, tags ...string) []jinja.Block {
 	return blocks
 }
 
-// loseBlocks notes that the blocks in text may be missing, in the form that fail looks for.
+// loseBlocks notes that the blocks in text are missing.
 func (l *loader) loseBlocks(text string) {
-	var names strings.Builder
 	for _, tag := range strings.Split(text, "{%")[1:] {
-		words := strings.Fields(strings.TrimLeft(tag[:min(len(tag), 256)], "+-"))
-		if len(words) > 1 && (words[0] == "macro" || words[0] == "docs" || words[0] == "snapshot") {
-			names.WriteString("%} " + strings.TrimPrefix(leadingName(words[1]), "default__") + "\n")
+		tag, _, _ = strings.Cut(tag, "%}")
+		switch found := words(tag); {
+		case len(found) < 2:
+		case found[0] == "snapshot":
+			l.lose(found[1])
+		case found[0] == "macro" || found[0] == "docs":
+			l.lostBlocks.keep(strings.TrimPrefix(found[1], "default__"), true)
 		}
 	}
-	l.lose(names.String())
 }
 
 func (l *loader) readSnapshots(file *project.File) []*draft {

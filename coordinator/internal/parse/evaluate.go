@@ -84,7 +84,7 @@ func (l *loader) fail(d *draft, err error) {
 	d.broken = true
 	mistake := diag.At(diag.Compilation, d.Pos, err)
 	// The first name in quotes is the macro or doc that is missing, if one is.
-	if parts := strings.SplitN(mistake.Message, "'", 3); len(parts) < 3 || !l.mayBeLost("%} "+parts[1]) {
+	if parts := strings.SplitN(mistake.Message, "'", 3); len(parts) < 3 || !l.lostBlocks.has(parts[1]) {
 		l.report(mistake)
 	}
 }

@@ -37,6 +37,9 @@ func (l *loader) nameRelation(d *draft) {
 	if d.Type == manifest.TypeSnapshot {
 		d.Database, d.Schema = cmp.Or(d.Config.String("target_database"), d.Database), cmp.Or(d.Config.String("target_schema"), d.Schema)
 	}
+	if d.Type == manifest.TypeFunction {
+		d.RelationName = l.runtime.RelationOf(d.Node).Render()
+	}
 	storesFailures := d.Type == manifest.TypeTest && (d.IsRelational() || l.projects.Invocation.Flags.StoreFailures)
 	if !d.Type.Refable() && !storesFailures {
 		return

@@ -41,13 +41,7 @@ func (l *loader) add(node *manifest.Node) bool {
 		l.manifest.Add(node)
 		return true
 	}
-	// The tests of a source that is repeated repeat too.
-	if node.Test == nil || len(node.Sources) == 0 || !l.mayBeLost("source "+node.Sources[len(node.Sources)-1].Table) {
-		l.reportDuplicate(node.Type, node.SearchName(), node.Pos, first.Pos)
-	}
-	if node.Source != nil {
-		l.lose("source " + node.Name)
-	}
+	l.reportDuplicate(node.Type, node.SearchName(), node.Pos, first.Pos)
 	return false
 }
 

@@ -8,6 +8,7 @@ import (
 	"tenon/coordinator/internal/jinja"
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/project"
+	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/scope"
 )
 
@@ -44,6 +45,10 @@ func (l *loader) readMacros(file *project.File) []*scope.Macro {
 		entry := &manifest.Macro{
 			UniqueID: "macro." + file.Project.Name + "." + signature.Name, Name: signature.Name, Package: file.Project.Name,
 			Path: file.Path, OriginalFilePath: file.Path, SQL: block.Source, Pos: block.Pos, SupportedLanguages: signature.Languages,
+		}
+		if block.Pos.Line == 1 && block.Pos.Column == 1 {
+			// A block that opens with {%- takes the space before it, but dbt has stripped the file.
+			entry.SQL = strings.TrimLeftFunc(entry.SQL, py.IsSpace)
 		}
 		if l.flags.ValidateMacroArgs && file.Role == project.RoleMacro {
 			for _, name := range signature.Params {

@@ -28,3 +28,8 @@ func (m *memo[K, V]) keep(key K, value V) V {
 	m.values[key] = value
 	return value
 }
+
+func (m *memo[K, V]) has(key K) bool {
+	_, ok := m.get(key)
+	return ok
+}

@@ -49,6 +49,8 @@ type loader struct {
 	// drafts holds every node of the graph in the order found, and named those that entries can describe.
 	drafts []*draft
 	named  map[string][]*draft
+	// sources holds sources by id, the disabled ones too.
+	sources map[string]*draft
 	// docs holds docs blocks by name.
 	docs map[string][]*manifest.Doc
 	// fixtures holds unit tests' files by package and name.
@@ -91,7 +93,7 @@ func Load(ctx context.Context, rt *scope.Runtime, files []*project.File) (_ *man
 func newLoader(ctx context.Context, rt *scope.Runtime, m *manifest.Manifest) *loader {
 	l := &loader{
 		ctx: ctx, runtime: rt, projects: rt.Projects, flags: &rt.Projects.Flags, manifest: m,
-		aliases: map[string]string{}, named: map[string][]*draft{},
+		aliases: map[string]string{}, named: map[string][]*draft{}, sources: map[string]*draft{},
 		docs: map[string][]*manifest.Doc{}, fixtures: map[[2]string]*project.File{},
 	}
 	for _, key := range rt.Description.GetProfileKeys() {

@@ -58,7 +58,7 @@ func (l *loader) targets(p patch, kind manifest.ResourceType) []*draft {
 	pkg := p.file.Project.Name
 	enabled := l.candidates(kind, pkg, p.name, true)
 	disabled := ofType(l.candidates(kind, pkg, p.name, false), kind)
-	if len(enabled) == 0 && len(disabled) == 0 {
+	if len(enabled) == 0 {
 		enabled = l.candidates(kind, "", p.name, true)
 	}
 	switch right := ofType(enabled, kind); {

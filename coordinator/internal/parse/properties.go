@@ -2,10 +2,12 @@ package parse
 
 import (
 	"slices"
+	"strings"
 
 	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/project"
+	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/yaml"
 )
 
@@ -62,7 +64,8 @@ func sectionShape(section string, item *yaml.Node) *shape {
 }
 
 func (l *loader) readProperties(file *project.File) *propertiesFile {
-	root, duplicates, err := yaml.ParseChecked(file.Shown(), file.Text)
+	// dbt strips the file, so a block of text at its very end has no final line end.
+	root, duplicates, err := yaml.ParseChecked(file.Shown(), strings.TrimRightFunc(file.Text, py.IsSpace))
 	if err == nil && !root.IsNull() && !root.IsMapping() {
 		err = parseError(root.Pos, "a properties file must be a mapping, but this is %s", root.Describe()).
 			WithHint("put its entries under a key such as `models:`")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/events"
@@ -59,8 +60,11 @@ type reporter struct {
 
 	mu       sync.Mutex
 	warnings []warning
-	// lost holds the text of files from which a mistake may have taken resources.
-	lost []string
+
+	// lostWords holds the words of text from which a mistake may have taken resources.
+	lostWords memo[string, bool]
+	// lostBlocks holds the names of macros and docs blocks that a mistake took.
+	lostBlocks memo[string, bool]
 }
 
 type warning struct {
@@ -78,21 +82,22 @@ func (r *reporter) reportAll(mistakes diag.List) (ok bool) {
 	return len(mistakes) == 0
 }
 
-// lose notes that resources defined in text may be missing.
+// lose notes that any resource named in text may be missing.
 func (r *reporter) lose(text string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !slices.Contains(r.lost, text) {
-		r.lost = append(r.lost, text)
+	for _, word := range words(text) {
+		r.lostWords.keep(word, true)
 	}
 }
 
 // mayBeLost reports whether a resource may be missing because of a mistake
 // that is already reported, and so needs no report of its own.
 func (r *reporter) mayBeLost(name string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.ContainsFunc(r.lost, func(text string) bool { return strings.Contains(text, name) })
+	parts := words(name)
+	return len(parts) > 0 && !slices.ContainsFunc(parts, func(word string) bool { return !r.lostWords.has(word) })
+}
+
+func words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r < utf8.RuneSelf && !isWordByte(byte(r)) })
 }
 
 func (r *reporter) warn(pos diag.Pos, kind events.Kind, data events.Data, format string, args ...any) {

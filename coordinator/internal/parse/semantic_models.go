@@ -167,6 +167,9 @@ func (l *loader) registerSemanticModel(model *semanticModel, e *entry, fields *p
 		"entities", list(model.entities), "measures", list(model.measures), "dimensions", list(model.dimensions),
 		"metadata", nil, "primary_entity", fields.Value("primary_entity"),
 	)
+	if model.Description == "" && (e.section == "models" || scalar(e.Get("description")) == "") {
+		model.Semantic.Set("description", "")
+	}
 	l.register(model.draft)
 	if model.Config.Enabled() {
 		l.semantics.models = append(l.semantics.models, model)

@@ -114,6 +114,11 @@ func (l *loader) addSourceTable(e *entry, source, table *yaml.Node) {
 	d.describe(source.Get("description"), &d.Source.SourceDescription, nil)
 	columns := items(table.Get("columns"))
 	l.setColumns(d, columns)
+	if first := l.sources[d.UniqueID]; first != nil {
+		l.reportDuplicate(d.Type, d.SearchName(), d.Pos, first.Pos)
+		return
+	}
+	l.sources[d.UniqueID] = d
 	l.register(d)
 	l.declareTests(testSubject{entry: e, node: d, tags: slices.Concat(texts(source.Get("tags")), texts(table.Get("tags")))}, columns, l.testsOf(table))
 }

@@ -254,22 +254,22 @@ func TestCredentialsReachOnlyTheServer(t *testing.T) {
 	f.Must(err)
 	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + f.Invocation.Dir, "GIT_HTTP_EXPORT_ALL=1"}}
 	f.routes.HandleFunc("/org/", func(w http.ResponseWriter, r *http.Request) {
-		if user, _, _ := r.BasicAuth(); user != "otter" && user != "marble" {
+		if user, _, _ := r.BasicAuth(); user != "otter-9902" && user != "marble-4471" {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		backend.ServeHTTP(w, r)
 	})
 	host := strings.TrimPrefix(f.url, "http://")
-	f.Invocation.Env["DBT_ENV_SECRET_TOKEN"] = "otter"
-	f.Invocation.Env[providersVariable] = `[{"org": "org", "provider": "gitlab", "token": "marble", "url": "http://{token}@` + host + `/org/{repo}.git"}]`
+	f.Invocation.Env["DBT_ENV_SECRET_TOKEN"] = "otter-9902"
+	f.Invocation.Env[providersVariable] = `[{"org": "org", "provider": "gitlab", "token": "marble-4471", "url": "http://{token}@` + host + `/org/{repo}.git"}]`
 	for _, entry := range []string{`git: "http://{{ env_var('DBT_ENV_SECRET_TOKEN') }}@` + host + `/org/lib.git"`, "private: org/lib"} {
 		f.Write(files{"packages.yml": "packages: [{" + entry + ", revision: trunk, subdirectory: pkg}]"})
 		for range 2 {
 			f.Must(f.deps(Options{}))
 			f.checkInstalled("lib")
 		}
-		if output := f.Read(project.LockFile) + f.Logged(); strings.Contains(output, "otter") || strings.Contains(output, "marble") {
+		if output := f.Read(project.LockFile) + f.Logged(); strings.Contains(output, "otter-9902") || strings.Contains(output, "marble-4471") {
 			t.Errorf("a token is in:\n%s", output)
 		}
 	}

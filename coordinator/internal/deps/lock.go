@@ -66,7 +66,7 @@ func (j *job) lockText(packages []*pinned, hash string) (string, error) {
 func (j *job) lockEntry(p *pinned) (*py.Dict, error) {
 	// An address is kept as written, so that a secret in it is read afresh and never stored.
 	location := p.written
-	if (p.source == hub || p.source == local) && j.log.Secrets.Scrub(p.location) == p.location {
+	if (p.source == hub || p.source == local) && j.log.Secrets.ScrubError(p.location) == p.location {
 		location = p.location
 	}
 	entry := py.DictOf(string(p.source), location, "name", p.folder)
@@ -84,7 +84,7 @@ func (j *job) lockEntry(p *pinned) (*py.Dict, error) {
 	default:
 	}
 	bare := withoutCredentials(location)
-	if bare == location || j.log.Secrets.Scrub(location) == location {
+	if bare == location || j.log.Secrets.ScrubError(location) == location {
 		return entry, nil
 	}
 	// The lock file cannot work without the credentials, which packages.yml holds in the open already.

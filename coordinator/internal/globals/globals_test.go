@@ -12,7 +12,7 @@ import (
 
 func setUp(t *testing.T) (*projecttest.Fixture, *globals.Globals) {
 	f := projecttest.New(t, nil)
-	f.Invocation.Env = map[string]string{"PORT": "5432", "DBT_ENV_SECRET_A": "otter", "DBT_ENV_SECRET_B": "marble", "DBT_ENV_PRIVATE_C": "x"}
+	f.Invocation.Env = map[string]string{"PORT": "5432", "DBT_ENV_SECRET_A": "otter-9902", "DBT_ENV_SECRET_B": "marble-4471", "DBT_ENV_PRIVATE_C": "x"}
 	f.Invocation.Flags.All = map[string]any{"full_refresh": true}
 	return f, globals.New(f.Invocation, f.Log)
 }
@@ -65,10 +65,10 @@ func TestSecretsReachTheValueAndNotTheLog(t *testing.T) {
 	f, g := setUp(t)
 	got, err := render(t, g.SecretRenderer(nil),
 		`"{{ env_var('DBT_ENV_SECRET_A') }}:{{ env_var('DBT_ENV_SECRET_B') }}{{ log(env_var('DBT_ENV_SECRET_A')) }}{{ print(env_var('DBT_ENV_SECRET_B') | upper) }}"`)
-	if err != nil || got != "'otter:marble'" {
+	if err != nil || got != "'otter-9902:marble-4471'" {
 		t.Errorf("got %s, %v", got, err)
 	}
-	if log := strings.ToLower(f.Logged()); !strings.Contains(log, "jinjalogdebug: *****\n") || strings.Contains(log, "marble") {
+	if log := strings.ToLower(f.Logged()); !strings.Contains(log, "jinjalogdebug: *****\n") || strings.Contains(log, "marble-4471") {
 		t.Errorf("the log is:\n%s", log)
 	}
 }

@@ -115,7 +115,7 @@ func TestVarPrecedence(t *testing.T) {
 		"vars.yml":                         "vars: {a: root, b: root, c: root, pkg: {a: scoped, b: scoped}}",
 		"dbt_packages/pkg/dbt_project.yml": "name: pkg\nvars: {c: own, d: own, e: own, pkg: {c: own_scoped, d: own_scoped}}",
 	})
-	f.Invocation.Flags.Vars = "{a: cli, DBT_ENV_SECRET_X: otter}"
+	f.Invocation.Flags.Vars = "{a: cli, DBT_ENV_SECRET_X: otter-9902}"
 	set, err := f.Load()
 	f.Must(err)
 	for pkg, want := range map[string]string{"pkg": "[cli scoped root own_scoped own]", "shop": "[cli root root <nil> <nil>]"} {
@@ -126,7 +126,7 @@ func TestVarPrecedence(t *testing.T) {
 		}
 		check(t, pkg, values, want)
 	}
-	check(t, "secret var", f.Log.Secrets.Scrub("otter"), events.Mask)
+	check(t, "secret var", f.Log.Secrets.Scrub("otter-9902"), events.Mask)
 }
 
 func TestUnusedConfigs(t *testing.T) {
@@ -175,7 +175,7 @@ shop:
     prod: {type: pg, host: "{{ env_var('HOST') }}", port: "{{ 1 + }}"}
     bare: {threads: none}
 `})
-	f.Invocation.Env["DBT_ENV_SECRET_USER"] = "otter"
+	f.Invocation.Env["DBT_ENV_SECRET_USER"] = "otter-9902"
 	load := func(profile, target string) (*project.Profile, error) {
 		f.Invocation.Flags.Profile, f.Invocation.Flags.Target = profile, target
 		root, err := project.Locate(f.Invocation, f.Log)
@@ -183,7 +183,7 @@ shop:
 		return root.LoadProfile(t.Context())
 	}
 	for target, want := range map[string]string{
-		"":      "[dev pg 3 {'user': 'otter', 'password': 'a{{b'}]",
+		"":      "[dev pg 3 {'user': 'otter-9902', 'password': 'a{{b'}]",
 		"octal": "[octal pg 1 {'pass': '0123'}]",
 	} {
 		profile, err := load("", target)

@@ -2,8 +2,10 @@ package selection
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/py"
@@ -33,6 +35,7 @@ func (s *search) byChange(term *selector.Term, value string) (set, error) {
 		}
 		s.changes = &changes{search: s, before: before, found: map[string]set{}, reported: map[string]bool{}}
 		s.changes.macros = changedMacros(before, s.Manifest)
+		s.changes.checkRemovedTests()
 	}
 	c := s.changes
 	nodes, done := c.found[value]
@@ -90,6 +93,22 @@ func (c *changes) callsChangedMacro(node *manifest.Node) bool {
 		}
 	}
 	return false
+}
+
+// checkRemovedTests refuses a generic test whose macro has gone since the earlier
+// run. It would otherwise count as unchanged, and so never be run and found out.
+func (c *changes) checkRemovedTests() {
+	for _, node := range c.nodes {
+		old := c.before.Nodes[node.UniqueID]
+		if node.Test == nil || old == nil {
+			continue
+		}
+		isOwn := func(id string) bool { return strings.HasSuffix(id, ".test_"+node.Test.Name) }
+		if slices.ContainsFunc(old.DependsOn.Macros, isOwn) && !slices.ContainsFunc(node.DependsOn.Macros, isOwn) {
+			c.mistakes.Add(diag.New(diag.Compilation, node.Pos, "%s uses the generic test %s, which does not exist any more", node.Name, node.Test.Name).
+				WithHint("remove this use of it, or restore its macro; if it is a package's, run `tenon deps`"))
+		}
+	}
 }
 
 // changedMacros leaves out the built-in macros: they differ between engines and

@@ -60,6 +60,9 @@ func TestModified(t *testing.T) {
 		}},
 		"versioned break": {is: "column id was removed", change: func(_, _ *manifest.Manifest, n nodes) { n["model.price.v1"].Columns = nil }},
 		"deleted":         {is: "deleted or renamed", change: func(_, _ *manifest.Manifest, n nodes) { delete(n, "model.price.v1") }},
+		"test's macro gone": {is: "generic test unique, which does not exist", change: func(old, _ *manifest.Manifest, _ nodes) {
+			old.Nodes["test.one"].DependsOn.Macros = []string{"macro.shop.test_unique"}
+		}},
 		"deleted in time": {change: func(old, _ *manifest.Manifest, n nodes) {
 			old.Nodes["model.price.v1"].Model.DeprecationDate = time.Unix(1, 0)
 			delete(n, "model.price.v1")

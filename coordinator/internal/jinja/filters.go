@@ -66,7 +66,7 @@ func textual[T any](name string, apply func(string) T) builtin {
 }
 
 func filterDefault(_ *frame, v py.Value, args py.Args) (py.Value, error) {
-	var fallback py.Value = ""
+	fallback := py.Value("")
 	var whenFalse bool
 	err := args.Bind("default", "default_value?", &fallback, "boolean?", &whenFalse)
 	if py.IsUndefined(v) || whenFalse && !py.Truth(v) {
@@ -112,7 +112,7 @@ func filterInt(_ *frame, v py.Value, args py.Args) (n py.Value, err error) {
 }
 
 func filterFloat(_ *frame, v py.Value, args py.Args) (py.Value, error) {
-	var fallback py.Value = 0.0
+	fallback := py.Value(0.0)
 	if err := args.Bind("float", "default?", &fallback); err != nil {
 		return nil, err
 	}

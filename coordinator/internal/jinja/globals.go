@@ -144,7 +144,7 @@ func newJoiner(args py.Args) (py.Value, error) {
 	if err := args.Bind("joiner", "sep?", &separator); err != nil {
 		return nil, err
 	}
-	var next py.Value = ""
+	next := py.Value("")
 	return py.NewFunc("joiner", func(args py.Args) (py.Value, error) {
 		current := next
 		next = separator

@@ -69,7 +69,7 @@ func (p *parser) ifBlock(tag token) statement {
 	p.advance()
 	p.scope.conditions++
 	first := &ifStmt{}
-	end := "elif"
+	var end string
 	for branch := first; ; branch = branch.next {
 		branch.test = p.tuple(false, false)
 		if branch.body, end = p.block(tag, "endif", "elif", "else"); end != "elif" {

@@ -311,7 +311,7 @@ func (p *parser) failUnknownTag(tag token) {
 	case following == '(' || following == '.':
 		err.Hint = "to call something, write {% do ... %} or {{ ... }}"
 	default:
-		err.Suggest(tag.text, known)
+		err = err.Suggest(tag.text, known)
 	}
 	p.fail(err)
 }

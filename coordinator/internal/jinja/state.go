@@ -215,7 +215,7 @@ func (f *frame) place(at int, err error) error {
 	placed := diag.At(diag.Compilation, f.env.template.pos(at), err)
 	if missing, ok := errors.AsType[*py.UndefinedName](err); ok && placed.Hint == "" {
 		placed.Hint = "check its spelling, that it is set before this point, and that the package that defines it is installed"
-		placed.Suggest(missing.Name, f.namesInReach())
+		return placed.Suggest(missing.Name, f.namesInReach())
 	}
 	return placed
 }

@@ -271,7 +271,7 @@ func floatPower(x, y float64) (Value, error) {
 		return nil, ValueError("a negative number cannot be raised to a fractional power")
 	case finite && math.IsInf(result, 0):
 		return nil, LimitError("this power is too large to be a float")
-	case finite && result != 0 && !math.IsNaN(result) && y == math.Trunc(y) && math.Abs(y) <= 1<<12:
+	case finite && result != 0 && !math.IsNaN(x) && y == math.Trunc(y) && math.Abs(y) <= 1<<12:
 		// math.Pow rounds at each squaring, which shows in the last digit of 10 ** -5.
 		return wholePower(x, int(y)), nil
 	}

@@ -195,7 +195,7 @@ func assign(target any, v Value, optional bool) (wanted string) {
 	if optional && (v == nil || IsUndefined(v)) {
 		return ""
 	}
-	ok := false
+	var ok bool
 	switch target := target.(type) {
 	case *string:
 		*target, ok = v.(string)

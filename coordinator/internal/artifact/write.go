@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/invocation"
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/materialize"
@@ -15,8 +16,7 @@ import (
 // Writer writes the artifacts of one invocation, with its secrets masked.
 type Writer struct {
 	Invocation *invocation.Invocation
-	// Scrub is nil if there are no secrets.
-	Scrub func(string) string
+	Secrets    *events.Secrets
 }
 
 func instant(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }
@@ -32,21 +32,21 @@ func (w Writer) metadata(schema string) *py.Dict {
 	)
 }
 
-// scrubbed returns a copy of a value with the secrets in its text masked.
-func (w Writer) scrubbed(value py.Value) py.Value {
+// scrubbed returns a copy of a value with scrub applied to its text.
+func scrubbed(value py.Value, scrub func(string) string) py.Value {
 	switch value := value.(type) {
 	case string:
-		return w.Scrub(value)
+		return scrub(value)
 	case *py.List:
 		items := make([]py.Value, value.Len())
 		for i, item := range value.Items() {
-			items[i] = w.scrubbed(item)
+			items[i] = scrubbed(item, scrub)
 		}
 		return py.NewList(items...)
 	case *py.Dict:
 		dict := py.NewDict(value.Len())
 		for key, item := range value.All() {
-			dict.Set(key, w.scrubbed(item))
+			dict.Set(key, scrubbed(item, scrub))
 		}
 		return dict
 	}
@@ -54,8 +54,8 @@ func (w Writer) scrubbed(value py.Value) py.Value {
 }
 
 func (w Writer) appendJSON(buf []byte, value py.Value) ([]byte, error) {
-	if w.Scrub != nil {
-		value = w.scrubbed(value)
+	if scrub := w.Secrets.ForArtifacts(); scrub != nil {
+		value = scrubbed(value, scrub)
 	}
 	return py.AppendJSON(buf, value, py.JSONOptions{Default: func(v py.Value) (py.Value, error) { return py.Str(v), nil }})
 }
@@ -92,6 +92,11 @@ func (w Writer) RunResults(out io.Writer, results []*Result, elapsed time.Durati
 	for name, value := range args.All() {
 		if value == nil {
 			args.Delete(name)
+		}
+	}
+	for _, typed := range []string{"vars", "args"} {
+		if value, given := args.Get(typed); given {
+			args.Set(typed, scrubbed(value, w.Secrets.Scrub))
 		}
 	}
 	head := py.DictOf("metadata", w.metadata("run-results/v6"), "elapsed_time", elapsed.Seconds(), "args", args)

@@ -2,7 +2,11 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +15,7 @@ import (
 	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/manifest"
+	"tenon/coordinator/internal/project"
 )
 
 // generateCatalog is `docs generate`.
@@ -24,6 +29,9 @@ func (w *workspace) generateCatalog() error {
 		if _, err := w.compileNodes(code, nil); err != nil {
 			return err
 		}
+	}
+	if err := w.copyAssets(); err != nil {
+		return err
 	}
 	var found []artifact.Cataloged
 	var failure error
@@ -46,6 +54,24 @@ func (w *workspace) generateCatalog() error {
 			Message: events.ErrorTag + "the catalog is incomplete:\n" + strings.Join(problems, "\n"), Data: events.Data{"num_exceptions": len(problems)},
 		})
 		return cmp.Or(w.ctx.Err(), errFailed)
+	}
+	return nil
+}
+
+// copyAssets puts the images that descriptions link to beside the catalog.
+func (w *workspace) copyAssets() error {
+	root := w.set.Root
+	for _, path := range root.Paths.Assets {
+		from, to := root.Abs(path), w.artifactPath(path)
+		if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if !filepath.IsLocal(path) || within(from, to) || within(to, from) {
+			return diag.New(diag.Runtime, diag.Pos{File: project.ProjectFile}, "the asset path %q must be a folder inside the project, apart from the target path", path)
+		}
+		if err := errors.Join(os.RemoveAll(to), os.CopyFS(to, os.DirFS(from))); err != nil {
+			return refuse("cannot copy the assets in %s: %w", path, err)
+		}
 	}
 	return nil
 }

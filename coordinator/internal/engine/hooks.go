@@ -26,7 +26,7 @@ const (
 // mainThread is the thread_id of results that no worker made.
 const mainThread = "main"
 
-// hooks returns one kind of hook in order: the packages' by name, then the project's own.
+// hooks returns one kind of hook in order: the project's own, then the packages' by name.
 func (p *pass) hooks(kind string) []*manifest.Node {
 	var hooks []*manifest.Node
 	for _, node := range p.manifest.All() {
@@ -36,7 +36,7 @@ func (p *pass) hooks(kind string) []*manifest.Node {
 	}
 	rank := func(hook *manifest.Node) string {
 		if hook.Package == p.set.Root.Name {
-			return "\xff"
+			return ""
 		}
 		return hook.Package
 	}

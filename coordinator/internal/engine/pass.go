@@ -201,7 +201,7 @@ func (p *pass) attempt(t turn, result *artifact.Result) (err error) {
 func (p *pass) skip(node *manifest.Node, thread string, blocker *manifest.Node) {
 	result := &artifact.Result{Node: node, Thread: thread, Outcome: materialize.Outcome{Status: artifact.Skipped}}
 	if blocker != nil && blocker.IsEphemeral() {
-		result.Message = "skipped, since the ephemeral model " + blocker.UniqueID + " did not compile"
+		result.Message = string(diag.Compilation) + " in the ephemeral model " + blocker.UniqueID + ", which this node reads"
 	}
 	source, place := report.Source(node, thread, artifact.Skipped), p.place(node)
 	if p.lines && !node.IsEphemeral() {

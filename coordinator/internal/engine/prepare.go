@@ -57,6 +57,11 @@ func (c *call) locate() (err error) {
 	if c.inv.Flags, err = c.Line.Flags(c.inv.StartedAt); err != nil {
 		return err
 	}
+	if dir := c.inv.Flags.ProjectDir; dir != "" {
+		if _, err := os.Stat(c.inv.Abs(dir)); err != nil {
+			return diag.New(diag.Usage, diag.Pos{}, "--project-dir must name the folder of %s, but %s does not exist", project.ProjectFile, dir)
+		}
+	}
 	c.root, c.rootErr = project.Locate(c.inv, c.log)
 	if err := c.Line.ApplyProject(c.root.Flags.Values); err != nil {
 		return diag.At(diag.Runtime, diag.Pos{File: project.ProjectFile}, err)

@@ -64,7 +64,11 @@ func (w *workspace) preview(c *scope.Context, result *artifact.Result) error {
 	if err != nil {
 		return err
 	}
-	response, rows, err := c.Execute(py.Str(sql), scope.ExecuteOptions{Fetch: true})
+	// The results record the query that was sent, as dbt's do.
+	sent := *c.Node.Compiled()
+	sent.Code = py.Str(sql)
+	c.Node.SetCompiled(&sent)
+	response, rows, err := c.Execute(sent.Code, scope.ExecuteOptions{Fetch: true})
 	if err == nil {
 		result.Response, result.Table = response.Dict(), rows
 	}

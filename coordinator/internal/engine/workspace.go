@@ -192,7 +192,7 @@ func (w *workspace) artifactPath(name string) string {
 }
 
 func (w *workspace) artifacts() artifact.Writer {
-	return artifact.Writer{Invocation: w.inv, Scrub: w.log.Secrets.ForArtifacts()}
+	return artifact.Writer{Invocation: w.inv, Secrets: &w.log.Secrets}
 }
 
 // writeArtifact replaces a file whole. The kind is dbt's name for its class.

@@ -9,7 +9,7 @@ import (
 
 type testProfile struct {
 	Host     string  `key:"host,required,prompt" help:"where the server is"`
-	Port     int     `key:"port" default:"5432"`
+	Port     int     `key:"port" alias:"p" default:"5432"`
 	Password string  `key:"password,secret" alias:"pass"`
 	Mode     *string `key:"mode" oneof:"fast,safe"`
 	Verbose  bool    `key:"verbose"`
@@ -29,7 +29,7 @@ func TestDecodeProfile(t *testing.T) {
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if shown := ProfileValues(&got); Lookup(shown, "password") != nil || Lookup(shown, "port").GetInteger() != 99 {
+	if shown := ProfileValues(&got); Lookup(shown, "password") != nil || Lookup(shown, "pass") != nil || Lookup(shown, "p").GetInteger() != 99 {
 		t.Errorf("shown: %v", shown)
 	}
 	if keys := ProfileKeys[testProfile](); len(keys) != 7 || !keys[0].Required || keys[1].Default.GetInteger() != 5432 || !keys[2].Secret {

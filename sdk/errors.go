@@ -55,7 +55,7 @@ func FailureOf(err error) *adapterv1.Failure {
 	return &adapterv1.Failure{Kind: kind, Message: err.Error()}
 }
 
-// Recover, when deferred, turns a panic into an internal Error in *err.
+// Recover turns a panic into an internal Error in *err. It must be deferred.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
 		e := Errorf(adapterv1.FailureKind_FAILURE_KIND_INTERNAL, "the adapter crashed: %v", cause)

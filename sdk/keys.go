@@ -83,13 +83,17 @@ func keyNames(keys []*adapterv1.ProfileKey) []string {
 }
 
 // ProfileValues gives the keys of a decoded struct, or a pointer to one, that
-// are not secret.
+// are not secret. As in dbt, a value also shows under each of its aliases.
 func ProfileValues(profile any) *adapterv1.ValueMap {
 	v := reflect.Indirect(reflect.ValueOf(profile))
 	values := &adapterv1.ValueMap{}
 	for _, f := range fieldsOf(v.Type()) {
-		if !f.secret && !f.rest {
-			values.Entries = append(values.Entries, &adapterv1.Entry{Key: f.name, Value: ValueOf(v.FieldByIndex(f.index).Interface())})
+		if f.secret || f.rest {
+			continue
+		}
+		value := ValueOf(v.FieldByIndex(f.index).Interface())
+		for _, key := range append([]string{f.name}, f.aliases...) {
+			values.Entries = append(values.Entries, &adapterv1.Entry{Key: key, Value: value})
 		}
 	}
 	return values

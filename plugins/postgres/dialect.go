@@ -81,7 +81,7 @@ func (t *target) override(p *sqladapter.Plan, operation *adapterv1.Operation) bo
 		}
 		return false
 	case *adapterv1.Operation_Prepare:
-		freeConstraintNames(p, o.Prepare)
+		p.Housekeeping(func(p *sqladapter.Plan) { freeConstraintNames(p, o.Prepare) })
 		return false
 	case *adapterv1.Operation_Publish:
 		t.publish(p, o.Publish)

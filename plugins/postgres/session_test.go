@@ -104,6 +104,8 @@ func TestResultsAreExactInAPipeline(t *testing.T) {
 	failure := lastFailure(results)
 	equal(t, []any{failure.GetCode(), failure.GetSql(), failure.GetPosition()}, []any{"42703", "select nope", int32(8)})
 	c.expect("select * from t", "1", "2")
+	prepared := c.must(c.build("v", "view", "select 1")...)[2]
+	equal(t, []any{len(prepared.GetStatements()), prepared.GetHousekeeping(), prepared.GetRowsAffected()}, []any{2, []int32{0}, int64(-1)})
 
 	// A deferred constraint fails only when its statement commits.
 	c.exec("create table d (n int unique deferrable initially deferred)")

@@ -3310,17 +3310,21 @@ type Result struct {
 	// The statements that were sent for it.
 	Statements []string `protobuf:"bytes,2,rep,name=statements,proto3" json:"statements,omitempty"`
 	// The warehouse's word on it, such as "INSERT 0 12".
-	Status       string    `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
+	Status string `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
+	// Unset or negative when the statement has no count.
 	RowsAffected *int64    `protobuf:"varint,4,opt,name=rows_affected,json=rowsAffected,proto3,oneof" json:"rows_affected,omitempty"`
 	Columns      []*Column `protobuf:"bytes,5,rep,name=columns,proto3" json:"columns,omitempty"`
 	// The last batch of fetched rows. Earlier ones came as SessionResponse.rows.
-	Rows          *Rows           `protobuf:"bytes,6,opt,name=rows,proto3" json:"rows,omitempty"`
-	Relations     []*Relation     `protobuf:"bytes,7,rep,name=relations,proto3" json:"relations,omitempty"`
-	Dropped       []*Relation     `protobuf:"bytes,8,rep,name=dropped,proto3" json:"dropped,omitempty"`
-	Grants        []*Privilege    `protobuf:"bytes,9,rep,name=grants,proto3" json:"grants,omitempty"`
-	Indexes       []*Index        `protobuf:"bytes,10,rep,name=indexes,proto3" json:"indexes,omitempty"`
-	Records       []*Record       `protobuf:"bytes,11,rep,name=records,proto3" json:"records,omitempty"`
-	Catalog       []*CatalogEntry `protobuf:"bytes,12,rep,name=catalog,proto3" json:"catalog,omitempty"`
+	Rows      *Rows           `protobuf:"bytes,6,opt,name=rows,proto3" json:"rows,omitempty"`
+	Relations []*Relation     `protobuf:"bytes,7,rep,name=relations,proto3" json:"relations,omitempty"`
+	Dropped   []*Relation     `protobuf:"bytes,8,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	Grants    []*Privilege    `protobuf:"bytes,9,rep,name=grants,proto3" json:"grants,omitempty"`
+	Indexes   []*Index        `protobuf:"bytes,10,rep,name=indexes,proto3" json:"indexes,omitempty"`
+	Records   []*Record       `protobuf:"bytes,11,rep,name=records,proto3" json:"records,omitempty"`
+	Catalog   []*CatalogEntry `protobuf:"bytes,12,rep,name=catalog,proto3" json:"catalog,omitempty"`
+	// The places in `statements`, from 0, of those that only tidy up, such as by
+	// dropping a leftover. They are logged, but left out of target/run.
+	Housekeeping  []int32 `protobuf:"varint,20,rep,packed,name=housekeeping,proto3" json:"housekeeping,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3435,6 +3439,13 @@ func (x *Result) GetRecords() []*Record {
 func (x *Result) GetCatalog() []*CatalogEntry {
 	if x != nil {
 		return x.Catalog
+	}
+	return nil
+}
+
+func (x *Result) GetHousekeeping() []int32 {
+	if x != nil {
+		return x.Housekeeping
 	}
 	return nil
 }
@@ -3767,7 +3778,7 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"sql_header\x18\x05 \x01(\tR\tsqlHeader\x12!\n" +
 	"\ffull_refresh\x18\x06 \x01(\bR\vfullRefresh\x124\n" +
 	"\ascratch\x18\a \x01(\v2\x1a.tenon.adapter.v1.RelationR\ascratch\x122\n" +
-	"\x06backup\x18\b \x01(\v2\x1a.tenon.adapter.v1.RelationR\x06backup\"\xd7\x04\n" +
+	"\x06backup\x18\b \x01(\v2\x1a.tenon.adapter.v1.RelationR\x06backup\"\xfb\x04\n" +
 	"\x06Result\x123\n" +
 	"\afailure\x18\x01 \x01(\v2\x19.tenon.adapter.v1.FailureR\afailure\x12\x1e\n" +
 	"\n" +
@@ -3783,7 +3794,8 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"\aindexes\x18\n" +
 	" \x03(\v2\x17.tenon.adapter.v1.IndexR\aindexes\x122\n" +
 	"\arecords\x18\v \x03(\v2\x18.tenon.adapter.v1.RecordR\arecords\x128\n" +
-	"\acatalog\x18\f \x03(\v2\x1e.tenon.adapter.v1.CatalogEntryR\acatalogB\x10\n" +
+	"\acatalog\x18\f \x03(\v2\x1e.tenon.adapter.v1.CatalogEntryR\acatalog\x12\"\n" +
+	"\fhousekeeping\x18\x14 \x03(\x05R\fhousekeepingB\x10\n" +
 	"\x0e_rows_affected\"\xde\x01\n" +
 	"\fCatalogEntry\x126\n" +
 	"\brelation\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\brelation\x12\x12\n" +

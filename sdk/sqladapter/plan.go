@@ -21,6 +21,7 @@ type Plan struct {
 	run       *run
 	operation int
 	attempt   *attempt
+	tidying   bool
 	steps     []step
 	err       error
 }
@@ -29,6 +30,7 @@ type Plan struct {
 type step struct {
 	operation int
 	attempt   *attempt
+	tidying   bool
 	statement *Statement
 	expand    func(*Plan)
 	// waits means that all earlier statements must have run before expand is called.
@@ -46,7 +48,7 @@ func (a *attempt) within(outer *attempt) bool {
 }
 
 func (p *Plan) add(s step) {
-	s.operation, s.attempt = p.operation, p.attempt
+	s.operation, s.attempt, s.tidying = p.operation, p.attempt, p.tidying
 	p.steps = append(p.steps, s)
 }
 
@@ -73,6 +75,15 @@ func (p *Plan) Query(sql string, read func(rows []Row)) *Statement {
 	}
 	statement.finish = func() { read(rows) }
 	return statement
+}
+
+// Housekeeping marks the body's statements as only tidying up. They are logged,
+// but are no part of the node's SQL under target/run.
+func (p *Plan) Housekeeping(body func(p *Plan)) {
+	before := p.tidying
+	p.tidying = true
+	body(p)
+	p.tidying = before
 }
 
 // Fail makes the operation fail instead of running the steps that this Plan holds.

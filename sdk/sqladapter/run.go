@@ -58,7 +58,7 @@ func (r *run) pushOperation(index int) {
 func (r *run) plan(at step) *Plan {
 	return &Plan{
 		Dialect: r.dialect, Node: r.batch.Node, Result: r.results[at.operation],
-		run: r, operation: at.operation, attempt: at.attempt,
+		run: r, operation: at.operation, attempt: at.attempt, tidying: at.tidying,
 	}
 }
 
@@ -140,6 +140,9 @@ func (r *run) send(window []step) (done int, err error) {
 	for i, statement := range statements[:min(done+1, len(window))] {
 		result := r.results[window[i].operation]
 		if statement.role != bookkeeping {
+			if window[i].tidying {
+				result.Housekeeping = append(result.Housekeeping, int32(len(result.Statements)))
+			}
 			result.Statements = append(result.Statements, statement.SQL)
 		}
 		if i < done && r.session != nil {
@@ -166,7 +169,7 @@ func record(statement *Statement, result *adapterv1.Result) {
 	outcome := statement.Outcome
 	switch statement.role {
 	case counted:
-		if outcome.RowsAffected != nil && result.RowsAffected != nil {
+		if outcome.RowsAffected != nil && result.GetRowsAffected() > 0 {
 			total := *outcome.RowsAffected + *result.RowsAffected
 			if verb, ok := strings.CutSuffix(outcome.Status, strconv.FormatInt(*outcome.RowsAffected, 10)); ok {
 				outcome.Status = verb + strconv.FormatInt(total, 10)
@@ -192,7 +195,7 @@ func (r *run) fallBack(unsent []step, err error) bool {
 		return false
 	}
 	for try := unsent[0].attempt; try != nil; try = try.outer {
-		p := r.plan(step{operation: unsent[0].operation, attempt: try.outer})
+		p := r.plan(step{operation: unsent[0].operation, attempt: try.outer, tidying: unsent[0].tidying})
 		if !try.fallback(p, err) {
 			continue
 		}

@@ -27,7 +27,7 @@ func (p *Plan) prepare(prepare *adapterv1.Prepare) {
 		return
 	}
 	if !p.Rendering() && p.Name(scratch) != p.Name(prepare.GetTarget()) {
-		p.clearName(scratch)
+		p.clearLeftover(scratch)
 	}
 	p.Create("create", scratch, prepare)
 }
@@ -101,7 +101,7 @@ func (p *Plan) publish(publish *adapterv1.Publish) {
 	default:
 		// With no transaction, the old rows must outlive the swap in case it is cut short.
 		backup := WithKind(publish.GetBackup(), existing.GetKind())
-		p.clearName(backup)
+		p.clearLeftover(backup)
 		p.rename(existing, backup)
 		p.rename(scratch, target)
 		p.drop(backup)
@@ -114,7 +114,7 @@ func (p *Plan) stage(stage *adapterv1.Stage) {
 	p.CheckName(table)
 	p.Header(stage.GetSqlHeader())
 	if !p.Rendering() {
-		p.clearName(table)
+		p.clearLeftover(table)
 	}
 	p.DropOnRelease(table)
 	p.Create("create", table, &adapterv1.Prepare{Scratch: table, Query: stage.GetQuery()})
@@ -144,6 +144,10 @@ func (p *Plan) drop(relation *adapterv1.Relation) {
 	} else {
 		p.Add(p.DropSQL(relation))
 	}
+}
+
+func (p *Plan) clearLeftover(relation *adapterv1.Relation) {
+	p.Housekeeping(func(p *Plan) { p.clearName(relation) })
 }
 
 func (p *Plan) clearName(relation *adapterv1.Relation) {

@@ -1,8 +1,8 @@
 {% macro postgres__current_timestamp() %}now(){% endmacro %}
 
-{% macro postgres__current_timestamp_backcompat() %}{{ 'current_timestamp::' ~ type_timestamp() }}{% endmacro %}
+{% macro postgres__current_timestamp_backcompat() %}{{ ' current_timestamp::%s ' % type_timestamp() }}{% endmacro %}
 
-{% macro postgres__current_timestamp_in_utc_backcompat() %}{{ "(current_timestamp at time zone 'utc')::" ~ type_timestamp() }}{% endmacro %}
+{% macro postgres__current_timestamp_in_utc_backcompat() %}{{ " (current_timestamp at time zone 'utc')::%s " % type_timestamp() }}{% endmacro %}
 
 {% macro postgres__snapshot_get_time() %}{{ '%s::timestamp without time zone' % current_timestamp() }}{% endmacro %}
 

@@ -3,7 +3,7 @@
 
 {% macro postgres__equals(expr1, expr2) -%}
   {%- set operator = 'IS NOT DISTINCT FROM' if adapter.behavior.enable_truthy_nulls_equals_macro.no_warn else '=' -%}
-  {{ ' (%s %s %s)' % (expr1, operator, expr2) }}
+  {{ '(%s %s %s)' % (expr1, operator, expr2) }}
 {%- endmacro %}
 
 {% macro postgres__listagg(measure, delimiter_text, order_by_clause, limit_num) -%}

@@ -145,7 +145,8 @@ func (r *reply) emit() error {
 
 func (r *reply) complete(tag string) (err error) {
 	if !r.current().wrapper {
-		outcome := sqladapter.Outcome{Status: tag}
+		// dbt reports -1 for a command with no count.
+		outcome := sqladapter.Outcome{Status: tag, RowsAffected: new(int64(-1))}
 		if count, notNumber := strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64); notNumber == nil {
 			outcome.RowsAffected = &count
 		}

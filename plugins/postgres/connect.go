@@ -23,6 +23,11 @@ import (
 const sessionSettings = `do $$ begin set datestyle to iso; begin set client_connection_check_interval to '1s'; ` +
 	`exception when undefined_object or invalid_parameter_value then null; end; end $$`
 
+// withoutJIT turns off the compiling of queries, unless someone has chosen a
+// setting. A model's sources are often too new to have statistics, so the planner
+// takes a join of a few rows for a vast one, and compiles for longer than it runs.
+const withoutJIT = `select set_config(name, 'off', false) from pg_catalog.pg_settings where name = 'jit' and source = 'default'`
+
 // connector makes a target's connections.
 type connector struct {
 	profile *profile
@@ -33,7 +38,7 @@ type connector struct {
 }
 
 func newConnector(p *profile, request *adapterv1.OpenRequest, dialect *sqladapter.Dialect) *connector {
-	c := &connector{profile: p, setup: []string{sessionSettings}}
+	c := &connector{profile: p, setup: []string{sessionSettings, withoutJIT}}
 	if p.Role != nil && *p.Role != "" {
 		c.setup = append(c.setup, "set role "+dialect.Quote(dialect.StoredName(*p.Role)))
 	}

@@ -230,3 +230,17 @@ func TestProfile(t *testing.T) {
 	equal(t, []string{settings["sslmode"], settings["timezone"], settings["sslcert"], settings["passfile"], settings["sslrootcert"]},
 		[]string{"require", "Asia/Tokyo", "/project/certs/me.crt", home + "/.pgpass", ""})
 }
+
+func TestJITIsOffUnlessChosen(t *testing.T) {
+	c := newClient(t)
+	c.send(t.Context(), true, &pb.Execute{Sql: "set jit to on"})
+	c.expect("show jit", "off")
+
+	target, err := Adapter{}.Open(t.Context(), &pb.OpenRequest{Profile: sdk.MapOf(serverProfile(t)), Environment: map[string]string{"PGOPTIONS": "-c jit=on"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	chosen := &client{t: t, session: target.NewSession(false)}
+	defer chosen.session.Close()
+	chosen.expect("show jit", "on")
+}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -75,7 +76,7 @@ func (n *Node) describeBuildable(w *writer) {
 	}
 	switch {
 	case n.Model != nil:
-		n.Model.describe(w)
+		n.Model.describe(w, n.foreignKeys())
 	case n.Test != nil:
 		n.Test.describe(w)
 	case n.Function != nil:
@@ -209,18 +210,25 @@ func (n *Node) describeColumns(w *writer) {
 	w.objectField("columns")
 	for _, column := range n.Columns {
 		w.key(column.Name)
-		column.describe(w)
+		column.describe(w, n.foreignKeys())
 	}
 	w.endObject()
 }
 
-func (c *Column) describe(w *writer) {
+func (n *Node) foreignKeys() map[string]string {
+	if compiled := n.Compiled(); compiled != nil {
+		return compiled.ForeignKeys
+	}
+	return nil
+}
+
+func (c *Column) describe(w *writer, foreignKeys map[string]string) {
 	w.beginObject()
 	w.nameField("name", c.Name)
 	w.textField("description", c.Description)
 	w.dictField("meta", c.Meta)
 	w.optional("data_type", c.DataType)
-	describeConstraints(w, c.Constraints, false)
+	describeConstraints(w, c.Constraints, foreignKeys, false)
 	w.optionalBool("quote", c.Quote)
 	w.objectField("config")
 	w.dictField("meta", c.Meta)
@@ -235,7 +243,7 @@ func (c *Column) describe(w *writer) {
 	w.endObject()
 }
 
-func describeConstraints(w *writer, constraints []Constraint, ofModel bool) {
+func describeConstraints(w *writer, constraints []Constraint, foreignKeys map[string]string, ofModel bool) {
 	w.arrayField("constraints")
 	for _, constraint := range constraints {
 		w.beginObject()
@@ -244,7 +252,7 @@ func describeConstraints(w *writer, constraints []Constraint, ofModel bool) {
 		w.optional("expression", constraint.Expression)
 		w.boolField("warn_unenforced", constraint.WarnUnenforced)
 		w.boolField("warn_unsupported", constraint.WarnUnsupported)
-		w.optional("to", constraint.To)
+		w.optional("to", cmp.Or(foreignKeys[constraint.ToID], constraint.To))
 		w.namesField("to_columns", constraint.ToColumns)
 		if ofModel {
 			w.namesField("columns", constraint.Columns)
@@ -254,9 +262,9 @@ func describeConstraints(w *writer, constraints []Constraint, ofModel bool) {
 	w.endArray()
 }
 
-func (m *Model) describe(w *writer) {
+func (m *Model) describe(w *writer, foreignKeys map[string]string) {
 	w.nameField("access", m.Access)
-	describeConstraints(w, m.Constraints, true)
+	describeConstraints(w, m.Constraints, foreignKeys, true)
 	w.valueField("version", m.Version)
 	w.valueField("latest_version", m.LatestVersion)
 	w.optional("deprecation_date", ISOTime(m.DeprecationDate))

@@ -354,4 +354,6 @@ func (m *Macro) Value() *py.Dict { return valueOf(false, m.describe) }
 func (g *Group) Value() *py.Dict { return valueOf(false, g.describe) }
 
 // Value returns the column as a new dict with the fields of manifest.json.
-func (c *Column) Value() *py.Dict { return valueOf(false, c.describe) }
+func (c *Column) Value() *py.Dict {
+	return valueOf(false, func(w *writer) { c.describe(w, nil) })
+}

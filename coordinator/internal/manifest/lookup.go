@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"tenon/coordinator/internal/diag"
 )
@@ -30,7 +31,12 @@ type index struct {
 	enabled  map[lookupKey][]*Node
 	disabled map[lookupKey][]*Node
 	children map[string][]string
+	// searches counts the searches for a likely name.
+	searches atomic.Int64
 }
+
+// maxSearches bounds the searches for a likely name, each of which reads every name.
+const maxSearches = 100
 
 // Index prepares All, the lookups and Children. Parsing and Read call it; call
 // it again after adding a node.
@@ -186,6 +192,9 @@ func (m *Manifest) missing(key lookupKey, from string, ref Ref) error {
 	mistake := diag.New(diag.Compilation, ref.Pos, "%w", cause)
 	if elsewhere := m.index.enabled[key]; len(elsewhere) > 0 {
 		return mistake.WithHint("package '%s' has one of that name", elsewhere[0].Package)
+	}
+	if m.index.searches.Add(1) > maxSearches {
+		return mistake
 	}
 	var names, versions []string
 	for other, nodes := range m.index.enabled {

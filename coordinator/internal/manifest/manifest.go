@@ -49,6 +49,7 @@ type Manifest struct {
 	// Rules decide what a ref may find.
 	Rules Rules
 
+	added int
 	index index
 }
 
@@ -117,7 +118,8 @@ func (m *Manifest) sections() []map[string]*Node {
 // Add files a node under its id, or among the disabled if its config says so.
 // Lookups see it after the next call of Index.
 func (m *Manifest) Add(node *Node) {
-	if node.Config.Enabled() {
+	m.added++
+	if node.place = m.added; node.Config.Enabled() {
 		m.Section(node.Type)[node.UniqueID] = node
 	} else {
 		m.Disabled[node.UniqueID] = append(m.Disabled[node.UniqueID], node)
@@ -136,6 +138,13 @@ func Sorted[T any](section map[string]T) []T {
 		values = append(values, section[id])
 	}
 	return values
+}
+
+// InOrder returns the nodes of one of a manifest's maps as they were added: file by file, as they are written.
+func InOrder(section map[string]*Node) []*Node {
+	nodes := slices.AppendSeq(make([]*Node, 0, len(section)), maps.Values(section))
+	slices.SortFunc(nodes, func(a, b *Node) int { return a.place - b.place })
+	return nodes
 }
 
 func sortedKeys[T any](section map[string]T) []string {

@@ -111,6 +111,8 @@ type Node struct {
 	// Deferred is the node of this id in the manifest that is deferred to. See Manifest.Defer.
 	Deferred *Node
 
+	// place is the node's rank among all that were added to its manifest.
+	place     int
 	compiled  atomic.Value // *Compiled
 	buildPath atomic.Value // string
 }
@@ -167,6 +169,8 @@ type Compiled struct {
 	Macros []string
 	// Overloads holds the compiled bodies of a function's overloads, in their order.
 	Overloads []string
+	// ForeignKeys maps each Constraint.ToID to its relation's name, which then stands for Constraint.To.
+	ForeignKeys map[string]string
 }
 
 // CTE is an ephemeral model's SQL as it is injected.

@@ -42,7 +42,8 @@ func Read(file, text string) (*Manifest, error) {
 	for _, section := range []string{"nodes", "sources", "exposures", "functions", "unit_tests", "metrics", "semantic_models", "saved_queries"} {
 		for _, each := range root.members(section) {
 			node := readNode(each)
-			m.Section(node.Type)[node.UniqueID] = node
+			m.added++
+			node.place, m.Section(node.Type)[node.UniqueID] = m.added, node
 		}
 	}
 	for id, nodes := range root.dict("disabled").All() {

@@ -55,7 +55,7 @@ func (m *Manifest) WriteSemanticJSON(out io.Writer, scrub func(string) string) e
 
 func describeEach(w *writer, field string, section map[string]*Node, describe func(*writer, *Node, fields)) {
 	w.arrayField(field)
-	for _, node := range Sorted(section) {
+	for _, node := range InOrder(section) {
 		w.beginObject()
 		w.nameField("name", node.Name)
 		if node.Description != "" || node.Type == TypeMetric {

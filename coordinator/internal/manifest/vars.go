@@ -12,20 +12,28 @@ const varsDocID = "doc.dbt.__vars__"
 
 // docsWithVars returns the docs, and among them the block of vars if any node reads one.
 func (m *Manifest) docsWithVars() map[string]*Doc {
-	vars := map[string]map[string]string{}
+	contents := &jsonEncoder{}
+	contents.beginObject()
 	for _, node := range m.index.all {
-		if len(node.Vars) > 0 {
-			vars[node.UniqueID] = node.Vars
+		if len(node.Vars) == 0 {
+			continue
 		}
+		contents.key(node.UniqueID)
+		contents.beginObject()
+		for _, name := range sortedKeys(node.Vars) {
+			contents.key(name)
+			contents.name(node.Vars[name])
+		}
+		contents.endObject()
 	}
-	if len(vars) == 0 {
+	if !contents.comma {
 		return m.Docs
 	}
-	contents, _ := json.Marshal(vars) // Maps of strings always encode.
+	contents.endObject()
 	docs := maps.Clone(m.Docs)
 	docs[varsDocID] = &Doc{
 		UniqueID: varsDocID, Name: "__vars__", Package: "dbt",
-		Path: "vars.md", OriginalFilePath: "docs/vars.md", Contents: string(contents),
+		Path: "vars.md", OriginalFilePath: "docs/vars.md", Contents: string(contents.buf),
 	}
 	return docs
 }

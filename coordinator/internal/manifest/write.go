@@ -13,7 +13,7 @@ import (
 	"tenon/coordinator/internal/diag"
 )
 
-// WriteJSON writes manifest.json, resources in order of id. If scrub is not nil,
+// WriteJSON writes manifest.json. If scrub is not nil,
 // it masks secrets in all text that rendering can have produced.
 func (m *Manifest) WriteJSON(out io.Writer, scrub func(string) string) error {
 	var parts document
@@ -21,12 +21,12 @@ func (m *Manifest) WriteJSON(out io.Writer, scrub func(string) string) error {
 		w.beginObject()
 		m.Metadata.describe(w)
 	})
-	addSection(&parts, "nodes", m.Nodes, (*Node).describe)
-	addSection(&parts, "sources", m.Sources, (*Node).describe)
+	parts.addNodes("nodes", m.Nodes)
+	parts.addNodes("sources", m.Sources)
 	addSection(&parts, "macros", m.Macros, (*Macro).describe)
 	addSection(&parts, "docs", m.docsWithVars(), (*Doc).describe)
-	addSection(&parts, "exposures", m.Exposures, (*Node).describe)
-	addSection(&parts, "metrics", m.Metrics, (*Node).describe)
+	parts.addNodes("exposures", m.Exposures)
+	parts.addNodes("metrics", m.Metrics)
 	addSection(&parts, "groups", m.Groups, (*Group).describe)
 	parts.add(func(w *writer) { w.dictField("selectors", m.Selectors) })
 	addSection(&parts, "disabled", m.Disabled, func(nodes []*Node, w *writer) {
@@ -39,10 +39,10 @@ func (m *Manifest) WriteJSON(out io.Writer, scrub func(string) string) error {
 	parts.add(m.describeParents)
 	parts.add(m.describeChildren)
 	parts.add(m.describeGroupMembers)
-	addSection(&parts, "saved_queries", m.SavedQueries, (*Node).describe)
-	addSection(&parts, "semantic_models", m.SemanticModels, (*Node).describe)
-	addSection(&parts, "unit_tests", m.UnitTests, (*Node).describe)
-	addSection(&parts, "functions", m.Functions, (*Node).describe)
+	parts.addNodes("saved_queries", m.SavedQueries)
+	parts.addNodes("semantic_models", m.SemanticModels)
+	parts.addNodes("unit_tests", m.UnitTests)
+	parts.addNodes("functions", m.Functions)
 	parts.add((*writer).endObject)
 	return parts.write(out, scrub, float64(m.Metadata.StartedAt.UnixMicro())/1e6)
 }
@@ -57,19 +57,32 @@ func (d *document) add(part func(*writer)) { *d = append(*d, part) }
 // worth a write, small enough to stay in the processor's cache.
 const resourcesPerPart = 64
 
+func (d *document) addNodes(field string, section map[string]*Node) {
+	addObject(d, field, InOrder(section), func(node *Node, w *writer) {
+		w.key(node.UniqueID)
+		node.describe(w)
+	})
+}
+
 func addSection[T any](d *document, field string, section map[string]T, describe func(T, *writer)) {
-	ids := sortedKeys(section)
-	for start := 0; start == 0 || start < len(ids); start += resourcesPerPart {
-		end := min(start+resourcesPerPart, len(ids))
+	addObject(d, field, sortedKeys(section), func(id string, w *writer) {
+		w.key(id)
+		describe(section[id], w)
+	})
+}
+
+// addObject adds an object that has a key and a value for each member.
+func addObject[T any](d *document, field string, members []T, describe func(T, *writer)) {
+	for start := 0; start == 0 || start < len(members); start += resourcesPerPart {
+		end := min(start+resourcesPerPart, len(members))
 		d.add(func(w *writer) {
 			if start == 0 {
 				w.objectField(field)
 			}
-			for _, id := range ids[start:end] {
-				w.key(id)
-				describe(section[id], w)
+			for _, member := range members[start:end] {
+				describe(member, w)
 			}
-			if end == len(ids) {
+			if end == len(members) {
 				w.endObject()
 			}
 		})
@@ -175,9 +188,11 @@ func (m *Manifest) describeGroupMembers(w *writer) {
 	for group := range maps.Values(m.Groups) {
 		members[group.Name] = nil
 	}
-	for _, node := range m.index.listed {
-		if _, known := members[node.Group]; known && node.Type != TypeFunction {
-			members[node.Group] = append(members[node.Group], node.UniqueID)
+	if len(members) > 0 {
+		for _, node := range slices.Concat(InOrder(m.Nodes), InOrder(m.SavedQueries), InOrder(m.SemanticModels), InOrder(m.Metrics)) {
+			if _, known := members[node.Group]; known {
+				members[node.Group] = append(members[node.Group], node.UniqueID)
+			}
 		}
 	}
 	w.objectField("group_map")

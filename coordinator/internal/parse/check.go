@@ -11,6 +11,7 @@ import (
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/project"
 	"tenon/coordinator/internal/py"
+	"tenon/coordinator/internal/scope"
 	"tenon/sdk/adapterv1"
 )
 
@@ -29,6 +30,8 @@ func (l *loader) check() {
 			l.checkModel(d)
 		case manifest.TypeSnapshot:
 			l.checkSnapshot(d)
+		case manifest.TypeFunction:
+			l.checkLanguage(d)
 		default:
 		}
 	}
@@ -139,6 +142,14 @@ func (l *loader) checkBatchInputs(d *draft) {
 	if !filtered {
 		l.warn(d.Pos, noEventTimeInputs, events.Data{"model_name": d.Name},
 			"no ref or source of microbatch model '%s' has an `event_time`, so every batch reads all of their rows", d.Name)
+	}
+}
+
+// checkLanguage refuses JavaScript unless the adapter or a project brings the macro that builds such a function.
+func (l *loader) checkLanguage(d *draft) {
+	if d.Language == "javascript" && isOurs(l.runtime.Dispatch(d.Package, d.Config.String("type")+"_function_javascript", scope.BuiltinPackage)) {
+		l.report(parseError(d.Pos, "function '%s' uses JavaScript, which is not supported on '%s'", d.Name, l.runtime.Description.GetType()).
+			WithHint("write it in SQL, or disable it for this target"))
 	}
 }
 

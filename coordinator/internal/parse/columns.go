@@ -30,6 +30,10 @@ func (l *loader) newColumn(node *yaml.Node) *manifest.Column {
 		Name: text(node.Get("name")), DataType: text(node.Get("data_type")), Quote: optionalBool(node.Get("quote")),
 		Constraints: l.readConstraints(node.Get("constraints")), Tags: columnTags(node), Extra: columnShape.extras(node), Pos: node.Pos,
 	}
+	if column.Extra.Has("doc_blocks") {
+		// That field is worked out from the description.
+		column.Extra.Delete("doc_blocks")
+	}
 	if meta := firstSet(node.Get("meta"), config.Get("meta")); meta != nil {
 		column.Meta = dict(overlay(node.Get("meta"), config.Get("meta")))
 	}

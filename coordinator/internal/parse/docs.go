@@ -2,6 +2,7 @@ package parse
 
 import (
 	"slices"
+	"strings"
 
 	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/globals"
@@ -96,7 +97,7 @@ func (l *loader) renderDescriptions(pkg string, descriptions []description) {
 	}
 }
 
-func (l *loader) renderDescription(pkg string, node *yaml.Node) (rendered renderedDescription, err error) {
+func (l *loader) renderDescription(pkg string, node *yaml.Node) (renderedDescription, error) {
 	doc := py.NewFunc("doc", func(args py.Args) (py.Value, error) {
 		names, ok := py.AsStrings(py.Tuple(args.Positional))
 		if !ok || len(names) < 1 || len(names) > 2 || len(args.Keywords) > 0 {
@@ -106,12 +107,26 @@ func (l *loader) renderDescription(pkg string, node *yaml.Node) (rendered render
 		if err != nil {
 			return nil, err
 		}
-		rendered.blocks = append(rendered.blocks, found.UniqueID)
 		return found.Contents, nil
 	})
 	names := jinja.Vars(py.DictOf("doc", doc), l.renderer(l.projects.Root).Names)
-	text, err := l.renderText(text(node), globals.TextPos(node), names)
-	return renderedDescription{text, slices.Clip(rendered.blocks)}, err
+	rendered, err := l.renderText(text(node), globals.TextPos(node), names)
+	return renderedDescription{rendered, l.blocksIn(pkg, text(node))}, err
+}
+
+// blocksIn returns the ids of the docs blocks that a description prints whole, as {{ doc('name') }} does.
+func (l *loader) blocksIn(pkg, description string) []string {
+	var ids []string
+	for _, rest := range strings.Split(description, "{{")[1:] {
+		expression, _, _ := strings.Cut(rest, "}}")
+		function, args := staticCall(strings.Trim(expression, "-"))
+		if names, ok := py.AsStrings(py.Tuple(args.Positional)); function == "doc" && ok && len(names) > 0 {
+			if found, err := l.findDoc(pkg, names, diag.Pos{}); err == nil {
+				ids = append(ids, found.UniqueID)
+			}
+		}
+	}
+	return slices.Clip(ids)
 }
 
 // findDoc looks in the root project, then in the package of whoever asks, then anywhere.

@@ -7,6 +7,7 @@ import (
 
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/manifest"
+	"tenon/coordinator/internal/project"
 	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/yaml"
 )
@@ -26,8 +27,10 @@ func (l *loader) addExposure(e *entry) {
 		Type: text(e.Get("type")), Label: text(e.Get("label")), Maturity: text(e.Get("maturity")), URL: text(e.Get("url")), Owner: l.readOwner(e),
 	}
 	d.describe(e.Get("description"), &d.Description, nil)
-	d.Tags = sortedSet(texts(e.Get("tags")), d.resolved.tags)
-	d.Meta = dict(e.Get("meta")).Copy()
+	// These two, written without a plus at the top of `exposures:`, join an exposure's own.
+	common := d.project.Config(project.Exposures).Node
+	d.Tags = sortedSet(texts(common.Get("tags")), texts(e.Get("tags")), d.resolved.tags)
+	d.Meta = dict(overlay(common.Get("meta"), e.Get("meta"))).Copy()
 	d.Meta.Update(d.Config.Sub("meta"))
 	d.Config = d.Config.With("tags", py.ListOf(d.Tags)).With("meta", d.Meta)
 	for _, call := range items(e.Get("depends_on")) {

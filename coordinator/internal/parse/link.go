@@ -23,7 +23,9 @@ func (l *loader) link() {
 		}
 	}
 	l.manifest.IndexNames()
-	l.each(len(enabled), func(i int) { l.linkNode(enabled[i]) })
+	for _, node := range enabled {
+		l.linkNode(node)
+	}
 	for _, d := range l.drafts {
 		if d.Type == manifest.TypeUnitTest {
 			l.linkUnitTest(d)
@@ -59,7 +61,6 @@ func missingCause(err error) *manifest.MissingError {
 	return cause
 }
 
-// linkNode changes only the node itself.
 func (l *loader) linkNode(node *manifest.Node) {
 	for _, source := range node.Sources {
 		target, err := l.manifest.ResolveSource(node.Package, source)

@@ -119,13 +119,21 @@ func (r *literalReader) dict() (py.Value, bool) {
 // addStaticCall gives a node the ref or source that an expression such as
 // ref('orders', v=2) names, and reports whether it is such an expression.
 func addStaticCall(node *manifest.Node, expression string, pos diag.Pos) bool {
-	tokens, err := tokenize(expression, pos)
+	function, args := staticCall(expression)
+	return addCall(node, function, args, pos)
+}
+
+// staticCall reads an expression that is one call with literal arguments. For any other, function is "".
+func staticCall(expression string) (function string, args py.Args) {
+	tokens, err := tokenize(expression, diag.Pos{})
 	if err != nil || len(tokens) < 4 || tokens[0].kind != tokenName || !tokens[1].is("(") {
-		return false
+		return "", args
 	}
 	reader := literalReader{tokens[2:]}
-	args, ok := reader.arguments()
-	return ok && len(reader.tokens) == 1 && addCall(node, tokens[0].text, args, pos)
+	if args, ok := reader.arguments(); ok && len(reader.tokens) == 1 {
+		return tokens[0].text, args
+	}
+	return "", args
 }
 
 // addCall gives a node a call of ref or source, and reports whether the arguments fit.

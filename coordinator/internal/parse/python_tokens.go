@@ -49,7 +49,8 @@ type pythonLexer struct {
 // tokenize returns the tokens of source, which starts at start, and then a tokenEnd.
 func tokenize(source string, start diag.Pos) ([]token, error) {
 	lexer := pythonLexer{source: source, pos: start}
-	var tokens []token
+	// Most sources are one short call.
+	tokens := make([]token, 0, 8)
 	for fresh := true; ; fresh = false {
 		fresh = lexer.skipSpace() || fresh
 		lexer.pos.Column = lexer.at - lexer.lineStart + 1

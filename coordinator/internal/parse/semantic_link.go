@@ -61,9 +61,6 @@ func (k metricLinker) link(m *metric) {
 	}
 	for _, node := range m.inputs {
 		target, err := k.manifest.Resolve(manifest.TypeMetric, m.Package, manifest.Ref{Name: inputName(node), Pos: node.Pos})
-		if err != nil {
-			err = parsingKind(err)
-		}
 		if !k.depend(m.Node, target, err, inputName(node)) {
 			continue
 		}
@@ -72,12 +69,6 @@ func (k metricLinker) link(m *metric) {
 			m.addInputMeasures(manifest.Items(input.params.Value("input_measures"))...)
 		}
 	}
-}
-
-func parsingKind(err error) error {
-	mistake := diag.At(diag.Parsing, diag.Pos{}, err)
-	mistake.Kind = diag.Parsing
-	return mistake
 }
 
 func (m *metric) addInputMeasures(measures ...py.Value) {

@@ -18,6 +18,8 @@ type testSubject struct {
 	version py.Value
 	// tags are those that a source and its table hand on.
 	tags []string
+	// quotesColumns is what a column without `quote` does.
+	quotesColumns bool
 }
 
 func (s *testSubject) isSource() bool { return s.section == "sources" }
@@ -40,6 +42,11 @@ func (l *loader) testsOf(owner *yaml.Node) []*yaml.Node {
 }
 
 func (l *loader) declareTests(subject testSubject, columns, ofRelation []*yaml.Node) {
+	subject.quotesColumns = isTrue(subject.Get("quote_columns"))
+	if subject.isSource() {
+		quoted := subject.node.Source.Quoting.Column
+		subject.quotesColumns = quoted != nil && *quoted
+	}
 	for _, column := range columns {
 		for _, item := range l.testsOf(column) {
 			l.tests = append(l.tests, testSpec{&subject, column, item})
@@ -71,7 +78,7 @@ type testCall struct {
 func (l *loader) makeTest(spec testSpec) *draft {
 	subject, file := spec.subject, spec.subject.file
 	columnName := text(spec.column.Get("name"))
-	if quote := spec.column.Get("quote"); isTrue(quote) || spec.column != nil && quote.IsNull() && isTrue(subject.Get("quote_columns")) {
+	if quote := spec.column.Get("quote"); isTrue(quote) || spec.column != nil && quote.IsNull() && subject.quotesColumns {
 		columnName = l.runtime.Relations.Quote(columnName)
 	}
 	call, err := l.readTestCall(spec, columnName)
@@ -208,7 +215,8 @@ func (l *loader) withArguments(name string, body *yaml.Node, subject *testSubjec
 func (l *loader) takeTestConfig(args *yaml.Node, subject *testSubject) (*yaml.Node, error) {
 	nested := remove(args, "config")
 	if nested != nil && !nested.IsMapping() {
-		return nil, aMap.check(nested, "config")
+		return nil, parseError(nested.Pos, "a test's `config` must be a dict of settings, but this is %s", nested.Describe()).
+			WithHint("write it as in `config: {severity: warn}`")
 	}
 	config := mappingLike(nil)
 	for _, key := range testConfigKeys {

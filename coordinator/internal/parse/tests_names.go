@@ -110,7 +110,11 @@ func writeHashable(out *strings.Builder, node *yaml.Node) {
 		out.WriteByte('{')
 		for i, entry := range sortedEntries(node) {
 			separate(i)
-			out.WriteString(py.Repr(entry.Key.Scalar))
+			if kindOf(entry.Key) == isText {
+				writeQuoted(out, entry.Name)
+			} else {
+				out.WriteString(py.Repr(entry.Key.Scalar))
+			}
 			out.WriteString(": ")
 			writeHashable(out, entry.Value)
 		}
@@ -123,8 +127,19 @@ func writeHashable(out *strings.Builder, node *yaml.Node) {
 		}
 		out.WriteByte(']')
 	default:
-		out.WriteString(py.Repr(py.Str(node.Scalar)))
+		writeQuoted(out, py.Str(node.Scalar))
 	}
+}
+
+// writeQuoted writes Python's repr of a string.
+func writeQuoted(out *strings.Builder, text string) {
+	if leadingName(text) != text {
+		out.WriteString(py.Repr(text))
+		return
+	}
+	out.WriteByte('\'')
+	out.WriteString(text)
+	out.WriteByte('\'')
 }
 
 // macroCall returns the Jinja that calls the test's macro.

@@ -55,6 +55,7 @@ func TestMacros(t *testing.T) {
 
 		{"{{ make_intermediate_relation(this) }} {{ make_backup_relation(this, 'view').is_view }}", `"db"."main"."a__dbt_tmp" True`},
 		{"{% set temp = make_temp_relation(this) %}{{ temp.schema }} {{ temp.name[:10] }} {{ temp.name[10:] | length }}", "None a__dbt_tmp 12"},
+		{"{{ dbt.lab__make_relation_with_suffix(this, '_x', dstring=false).name }}", "a_x"},
 		{"{{ make_temp_relation('a') }}", "error: must be a relation"},
 		{"{{ get_quoted_csv(['a', 'b']) }} {{ diff_columns([" + a + ", " + b + "], [" + a + "])[0].name }}", `"a", "b" b`},
 		{"{{ diff_column_data_types([" + a + "], [api.Column('a', 'varchar', 9)]) }}", "[]"},

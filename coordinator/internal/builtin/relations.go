@@ -18,6 +18,7 @@ func relations() []macro {
 			dispatched(native("make_intermediate_relation", "base_relation, suffix='__dbt_tmp'", intermediateRelation)),
 			dispatched(native("make_temp_relation", "base_relation, suffix='__dbt_tmp'", tempRelation)),
 			dispatched(native("make_backup_relation", "base_relation, backup_relation_type, suffix='__dbt_backup'", backupRelation)),
+			native("default__make_relation_with_suffix", "base_relation, suffix, dstring", relationWithSuffix),
 			dispatched(native("truncate_relation", "relation", change(func(_ *scope.Context, name *relation.Relation, _ *scope.Call) (adapter.Operation, error) {
 				return &adapterv1.Truncate{Relation: name.Proto()}, nil
 			}))),
@@ -55,10 +56,22 @@ func change(plan func(*scope.Context, *relation.Relation, *scope.Call) (adapter.
 		if operation == nil {
 			return "", err
 		}
+		if c.Shadow("statement") != nil {
+			return "", throughStatement(c, operation)
+		}
 		session.Begin()
 		_, err = session.Do(operation)
 		return "", err
 	}
+}
+
+// throughStatement hands an operation's SQL to the project's own `statement`.
+func throughStatement(c *scope.Context, operation adapter.Operation) error {
+	statements, err := c.Runtime.Target.Render(c.Ctx, nil, operation)
+	for i := 0; i < len(statements) && err == nil; i++ {
+		_, err = c.CallWith("statement", py.Args{Positional: []py.Value{"change_relation"}, Keywords: []py.Keyword{body(statements[i])}})
+	}
+	return err
 }
 
 func suffixed(call *scope.Call, suffix string) (*relation.Relation, error) {
@@ -73,17 +86,30 @@ func intermediateRelation(_ *scope.Context, call *scope.Call) (py.Value, error) 
 	return scope.OrNone(suffixed(call, call.Text(1)))
 }
 
-// tempRelation has no schema, since a warehouse keeps temporary tables in one of its own.
+func relationWithSuffix(_ *scope.Context, call *scope.Call) (py.Value, error) {
+	suffix := call.Text(1)
+	if py.Truth(call.Args[2]) {
+		suffix += clockDigits()
+	}
+	return scope.OrNone(suffixed(call, suffix))
+}
+
+// clockDigits is the time of day to the microsecond, which keeps temporary names apart.
+func clockDigits() string { return strings.Replace(time.Now().Format("150405.000000"), ".", "", 1) }
+
+// tempRelation has no schema if the warehouse has temporary tables, which it keeps in one of its own.
 func tempRelation(c *scope.Context, call *scope.Call) (py.Value, error) {
 	suffix := call.Text(1)
 	if batch := c.Batch(); batch != nil && suffix == "__dbt_tmp" {
 		suffix += "_" + batch.ID
 	}
-	temp, err := suffixed(call, suffix+strings.Replace(time.Now().Format("150405.000000"), ".", "", 1))
+	temp, err := suffixed(call, suffix+clockDigits())
 	if err != nil {
 		return nil, err
 	}
-	temp.Database, temp.Schema, temp.Temporary = "", "", true
+	if !c.Runtime.Description.GetNaming().GetNoTemporaryTables() {
+		temp.Database, temp.Schema, temp.Temporary = "", "", true
+	}
 	return temp, nil
 }
 

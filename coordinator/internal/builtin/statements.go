@@ -58,14 +58,18 @@ func noopStatement(c *scope.Context, call *scope.Call) (py.Value, error) {
 	return c.Call("store_raw_result", call.Args...)
 }
 
+// body is the argument that stands for a `call` block around sql.
+func body(sql string) py.Keyword {
+	return py.Keyword{Name: "caller", Value: py.NewFunc("caller", func(py.Args) (py.Value, error) { return sql, nil })}
+}
+
 // runQuery goes through `statement`, which a project may have replaced.
 func runQuery(c *scope.Context, call *scope.Call) (py.Value, error) {
 	const name = "run_query_statement"
-	sql := py.Str(call.Args[0])
 	_, err := c.CallWith("statement", py.Args{Positional: []py.Value{name}, Keywords: []py.Keyword{
 		{Name: "fetch_result", Value: true},
 		{Name: "auto_begin", Value: false},
-		{Name: "caller", Value: py.NewFunc("caller", func(py.Args) (py.Value, error) { return sql, nil })},
+		body(py.Str(call.Args[0])),
 	}})
 	switch result := c.Result(name); {
 	case err != nil:

@@ -85,7 +85,7 @@ func (k *Compiler) compile(c *scope.Context) (body, error) {
 	if node.IsEphemeral() {
 		own.cte = Define(node.UniqueID, relation.CTEName(node.Alias), sql)
 	}
-	compiled := &manifest.Compiled{Code: sql}
+	compiled := &manifest.Compiled{Code: sql, ForeignKeys: k.foreignKeys(node)}
 	if compiled.Overloads, err = renderOverloads(c); err != nil {
 		return own, diag.At(diag.Compilation, node.Pos, err)
 	}
@@ -170,6 +170,29 @@ func (k *Compiler) CTEs(c *scope.Context, reads []scope.Inlined) ([]CTE, error) 
 	}
 	err := add(reads)
 	return ctes, err
+}
+
+// foreignKeys returns the name of each node that the model's constraints point to, by its id.
+func (k *Compiler) foreignKeys(node *manifest.Node) map[string]string {
+	if node.Model == nil {
+		return nil
+	}
+	var targets map[string]string
+	add := func(constraints []manifest.Constraint) {
+		for _, constraint := range constraints {
+			if target := k.runtime.Manifest().Node(constraint.ToID); target != nil {
+				if targets == nil {
+					targets = map[string]string{}
+				}
+				targets[constraint.ToID] = k.ForeignKeyTarget(target)
+			}
+		}
+	}
+	add(node.Model.Constraints)
+	for _, column := range node.Columns {
+		add(column.Constraints)
+	}
+	return targets
 }
 
 // ForeignKeyTarget returns the name that a foreign key to a node or source is written with.

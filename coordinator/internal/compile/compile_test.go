@@ -117,3 +117,36 @@ func TestMistakes(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkCompile(b *testing.B) {
+	files := scopetest.Files{"models/m0.sql": "select 1"}
+	for i := 1; i < 200; i++ {
+		files[fmt.Sprintf("models/m%d.sql", i)] = fmt.Sprintf("{{ config(tags='a') }} select {{ dbt.cast('n', type_int()) }} from {{ ref('m%d') }}", i-1)
+		files["models/m.yml"] += fmt.Sprintf("\n  - {name: m%d, columns: [{name: n, data_tests: [unique, not_null]}]}", i)
+	}
+	files["models/m.yml"] = "models:" + files["models/m.yml"]
+	rt := scopetest.Load(b, files, invocation.Flags{})
+	for b.Loop() {
+		compiler := compile.New(rt)
+		for _, node := range rt.Manifest().All() {
+			if err := compiler.Compile(rt.RunContext(b.Context(), node, nil)); err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+}
+
+func TestForeignKeysAreResolved(t *testing.T) {
+	rt := scopetest.Load(t, scopetest.Files{
+		"models/a.sql": "select 1",
+		"models/b.sql": "{{ config(materialized='table') }} select 1",
+		"models/b.yml": `models: [{name: b, columns: [{name: n, constraints: [{type: foreign_key, to: "ref('a')", to_columns: [n]}]}]}]`,
+	}, invocation.Flags{})
+	c := scopetest.Context(t, rt, "model.shop.b")
+	if err := compile.New(rt).Compile(c); err != nil {
+		t.Fatal(err)
+	}
+	if got := c.Node.Compiled().ForeignKeys["model.shop.a"]; got != `"db"."main"."a"` {
+		t.Errorf("the key points to %s", got)
+	}
+}

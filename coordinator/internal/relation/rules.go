@@ -131,7 +131,7 @@ func (r *Rules) CheckLength(identifier string) error {
 // Suffixed appends a suffix to an identifier. Where that would be too long, a
 // digest replaces the identifier's end, so that names which start alike stay apart.
 func (r *Rules) Suffixed(identifier, suffix string) (string, error) {
-	limit := int(r.naming.GetMaxIdentifierBytes())
+	limit := int(cmp.Or(r.naming.GetMaxScratchBytes(), r.naming.GetMaxIdentifierBytes()))
 	if limit == 0 || len(identifier)+len(suffix) <= limit {
 		return identifier + suffix, nil
 	}

@@ -196,6 +196,14 @@ func (c *Context) Dispatch(name, space string) (*Macro, error) {
 	if m := c.Runtime.dispatch(c.home, name, space); m != nil {
 		return m, nil
 	}
+	// While dbt parses a generic test it searches every package, so such a test fails by itself when it runs.
+	if space == "" && c.mode == parsing && c.Node.Type == manifest.TypeTest {
+		for _, home := range c.Runtime.installed {
+			if m := home.forms[name]; m != nil {
+				return m, nil
+			}
+		}
+	}
 	return nil, c.Runtime.dispatchError(name, space)
 }
 

@@ -2,10 +2,12 @@ package scope
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/manifest"
@@ -28,10 +30,10 @@ func (c *Context) WriteFile(folder, text string) (string, error) {
 	root := c.Runtime.Projects.Root
 	path := filepath.Join(root.TargetPath, folder, c.Node.Package, c.filePath())
 	full := root.Abs(path)
-	err := os.WriteFile(full, []byte(text), 0o666)
+	err := overwrite(full, text)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = os.MkdirAll(filepath.Dir(full), 0o777); err == nil {
-			err = os.WriteFile(full, []byte(text), 0o666)
+			err = overwrite(full, text)
 		}
 	}
 	if err != nil {
@@ -39,6 +41,24 @@ func (c *Context) WriteFile(folder, text string) (string, error) {
 			WithHint("check that the disk has room and that %s can be written; `tenon clean` removes what older runs left there", root.TargetPath)
 	}
 	return path, nil
+}
+
+// overwrite is os.WriteFile without emptying the file first: ext4 sends a file that
+// was emptied and rewritten to the disk when it is closed, which is far slower.
+func overwrite(path, text string) error {
+	// Asking for O_NONBLOCK, which means nothing to a file, saves Go switching it on and off.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, 0o666)
+	if err != nil {
+		return err
+	}
+	size, err := file.Seek(0, io.SeekEnd)
+	if err == nil && size > int64(len(text)) {
+		err = file.Truncate(int64(len(text)))
+	}
+	if err == nil {
+		_, err = file.WriteAt([]byte(text), 0)
+	}
+	return errors.Join(err, file.Close())
 }
 
 // filePath follows dbt: a file that can hold several nodes becomes a folder.

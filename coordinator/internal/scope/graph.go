@@ -1,7 +1,6 @@
 package scope
 
 import (
-	"maps"
 	"slices"
 	"sync"
 
@@ -47,7 +46,12 @@ type shownNode struct {
 }
 
 func newSection(nodes map[string]*manifest.Node) *section {
-	keys := sync.OnceValue(func() []py.Value { return py.ListOf(slices.Sorted(maps.Keys(nodes))).Items() })
+	keys := sync.OnceValue(func() (ids []py.Value) {
+		for _, node := range manifest.InOrder(nodes) {
+			ids = append(ids, node.UniqueID)
+		}
+		return ids
+	})
 	return &section{nodes: nodes, keys: keys, shown: map[string]shownNode{}}
 }
 

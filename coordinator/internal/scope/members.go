@@ -61,6 +61,10 @@ func (c *Context) member(name string) (py.Value, bool) {
 		return py.DictOf("any", py.NewFunc("any", validateAny)), true
 	case "try_or_compiler_error":
 		return py.NewFunc(name, tryOrCompilerError), true
+	case "adapter_macro":
+		return py.NewFunc(name, func(py.Args) (py.Value, error) {
+			return nil, mistake("adapter_macro has been removed from dbt").WithHint("call adapter.dispatch('name')(...) instead")
+		}), true
 	case "log":
 		return rt.Projects.Globals.LogFunc(c.Source), true
 	case "thread_id":

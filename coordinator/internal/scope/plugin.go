@@ -81,6 +81,11 @@ func (v pluginValue) Attr(name string) (py.Value, bool) {
 			return adapter.FromValue(entry.GetValue(), v.c.fromPlugin), true
 		}
 	}
+	return v.Method(name)
+}
+
+// Method lets one name be both an attribute and a method, as in d.year and d.year().
+func (v pluginValue) Method(name string) (py.Value, bool) {
 	for _, declared := range v.c.Runtime.Description.GetValueTypes() {
 		if declared.GetName() == v.TypeName() && slices.Contains(declared.GetMethods(), name) {
 			return v.c.pluginMethod(v.value, name), true

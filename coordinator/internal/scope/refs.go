@@ -154,6 +154,9 @@ func (c *Context) refTo(target *manifest.Node, ref manifest.Ref) (py.Value, erro
 			return nil, undeclared(c.Node, ref)
 		}
 	}
+	if ref.Version == nil && target.IsVersioned() {
+		c.noteUnpinnedRef(target)
+	}
 	if target.IsEphemeral() {
 		if c.mode == operating {
 			return nil, mistake("an operation cannot ref the ephemeral model '%s', which has no relation", target.Name).

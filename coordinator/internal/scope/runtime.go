@@ -50,6 +50,7 @@ type Runtime struct {
 	selectedValue *py.List
 	graph         *py.Dict
 	fillGraph     sync.Once
+	newest        func() map[[2]string]string
 
 	api, targetValue        *py.Dict
 	argsValue, metadataEnvs func() *py.Dict
@@ -79,6 +80,7 @@ func New(options Options) (*Runtime, error) {
 	rt.api = py.DictOf("Relation", rt.Relations.RelationClass(), "Column", rt.Relations.ColumnClass())
 	rt.argsValue, rt.metadataEnvs = sync.OnceValue(rt.makeArgs), sync.OnceValue(rt.makeMetadataEnvs)
 	rt.configValue, rt.comment = sync.OnceValue(rt.makeConfig), sync.OnceValue(rt.makeComment)
+	rt.newest = sync.OnceValue(rt.newestVersions)
 	rt.exceptions = sync.OnceValue(func() map[string]*method {
 		functions := map[string]*method{}
 		indexMethods(functions, exceptions())

@@ -1,6 +1,7 @@
 package scope_test
 
 import (
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -77,6 +78,15 @@ func TestDispatchTriesPackagesBeforePrefixes(t *testing.T) {
 	})
 	rt = scopetest.Load(t, withPackage("dispatch: [{macro_namespace: dbt, search_order: [kit, missing, dbt]}]"), invocation.Flags{})
 	scopetest.Expect(t, scopetest.Context(t, rt, "model.shop.own"), [][2]string{{"{{ concat([]) }} {{ bool_or('a') }}", "kit_concat lab_or(a)"}})
+}
+
+func TestGenericTestWithLooseDispatchFailsOnlyWhenItRuns(t *testing.T) {
+	files := withPackage("")
+	files["dbt_packages/kit/macros/t.sql"] = "{% test ranked(model) %}{{ adapter.dispatch('rank')() }}{% endtest %}"
+	files["models/own.yml"] = "models: [{name: own, data_tests: [kit.ranked]}]"
+	rt := scopetest.Load(t, files, invocation.Flags{})
+	c := scopetest.Context(t, rt, rt.Manifest().Children("model.shop.own")[0])
+	scopetest.Expect(t, c, [][2]string{{"{{ kit.test_ranked(this) }}", "error: macro_namespace"}})
 }
 
 var shop = scopetest.Files{
@@ -211,6 +221,20 @@ func TestUnitTestOverrides(t *testing.T) {
 	})
 	if got := len(c.Inlined()); got != 3 {
 		t.Errorf("%d inputs were read, not 3", got)
+	}
+}
+
+func TestWriteReplacesTheWholeFile(t *testing.T) {
+	rt := scopetest.Load(t, shop, invocation.Flags{})
+	c := scopetest.Context(t, rt, "model.shop.apart")
+	c.SetBatch(scope.Batch{Suffix: "2024-01"})
+	for _, sql := range []string{"select 1", "select 1, 2, 3", "select 4", ""} {
+		if err := c.Write(sql); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := os.ReadFile(rt.Projects.Root.Abs("target/run/shop/models/apart/apart_2024-01.sql")); err != nil || string(got) != sql {
+			t.Errorf("the file holds %q, not %q: %v", got, sql, err)
+		}
 	}
 }
 

@@ -200,9 +200,6 @@ func functions() []Method {
 		{Name: "submit_python_job", Params: "parsed_model, compiled_code", Func: func(c *Context, _ *Call) (py.Value, error) {
 			return nil, diag.New(diag.Runtime, diag.Pos{}, "the %s adapter does not run Python models", c.Runtime.Description.GetType())
 		}},
-		{Name: "adapter_macro", Params: "name", Func: func(_ *Context, call *Call) (py.Value, error) {
-			return nil, mistake("adapter_macro has been removed from dbt").WithHint("call adapter.dispatch(%s)(...) instead", py.Repr(call.Args[0]))
-		}},
 	}
 }
 

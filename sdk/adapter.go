@@ -2,6 +2,8 @@ package sdk
 
 import (
 	"context"
+	"embed"
+	"io/fs"
 
 	"tenon/sdk/adapterv1"
 )
@@ -12,6 +14,18 @@ type Adapter interface {
 	Describe(profileType string) *adapterv1.Description
 	// Open checks a profile's target. It must not connect.
 	Open(ctx context.Context, request *adapterv1.OpenRequest) (Target, error)
+}
+
+// MacroFiles gives the files that match macros/*.sql, for a description.
+func MacroFiles(embedded embed.FS) []*adapterv1.MacroFile {
+	// The files are part of the binary, so reading them cannot fail.
+	paths, _ := fs.Glob(embedded, "macros/*.sql")
+	files := make([]*adapterv1.MacroFile, len(paths))
+	for i, path := range paths {
+		source, _ := embedded.ReadFile(path)
+		files[i] = &adapterv1.MacroFile{Path: path, Source: string(source)}
+	}
+	return files
 }
 
 // Target is one checked profile target. Its methods may be called concurrently.

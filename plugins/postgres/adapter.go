@@ -8,10 +8,9 @@ package postgres
 
 import (
 	"context"
-	"embed"
-	"io/fs"
 	"sync"
 
+	"tenon/plugins/pgfamily"
 	"tenon/sdk"
 	"tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"
@@ -21,9 +20,6 @@ const (
 	version     = "0.1.0"
 	bindingChar = "%s"
 )
-
-//go:embed macros
-var macros embed.FS
 
 // Adapter is the sdk.Adapter for PostgreSQL.
 type Adapter struct{}
@@ -45,17 +41,11 @@ func (Adapter) Describe(string) *adapterv1.Description {
 		Version:          version,
 		DispatchPrefixes: []string{"postgres"},
 		Naming:           naming(),
-		Types: &adapterv1.Types{
-			Labels: map[string]string{"STRING": "TEXT"},
-			Seed: map[string]string{
-				"text": "text", "integer": "integer", "bigint": "bigint", "float": "float8", "decimal": "numeric",
-				"boolean": "boolean", "date": "date", "timestamp": "timestamp without time zone", "time": "time",
-			},
-		},
-		ProfileKeys: sdk.ProfileKeys[profile](),
-		ConfigKeys:  append(sdk.ConfigKeys[config](), "indexes"),
-		Environment: environmentNames(),
-		MacroFiles:  macroFiles(),
+		Types:            pgfamily.Types(),
+		ProfileKeys:      sdk.ProfileKeys[profile](),
+		ConfigKeys:       append(sdk.ConfigKeys[config](), "indexes"),
+		Environment:      environmentNames(),
+		MacroFiles:       pgfamily.MacroFiles(),
 		Capabilities: []adapterv1.Capability{
 			adapterv1.Capability_CAPABILITY_TRANSACTIONS, adapterv1.Capability_CAPABILITY_VIEWS,
 			adapterv1.Capability_CAPABILITY_SCHEMAS, adapterv1.Capability_CAPABILITY_RELATION_EDITS,
@@ -81,21 +71,11 @@ func (Adapter) Describe(string) *adapterv1.Description {
 	}
 }
 
-func macroFiles() []*adapterv1.MacroFile {
-	// The files are part of the binary, so reading them cannot fail.
-	paths, _ := fs.Glob(macros, "macros/*.sql")
-	files := make([]*adapterv1.MacroFile, len(paths))
-	for i, path := range paths {
-		source, _ := macros.ReadFile(path)
-		files[i] = &adapterv1.MacroFile{Path: path, Source: string(source)}
-	}
-	return files
-}
-
 // target is an open profile target.
 type target struct {
 	sqladapter.Target
-	profile *profile
+	profile  *profile
+	database pgfamily.Database
 	// unread holds the schema and name of each relation that no view read when its
 	// schema was listed. It is only a hint, which spares a rebuild the search for views.
 	unread sync.Map
@@ -109,7 +89,7 @@ func (Adapter) Open(_ context.Context, request *adapterv1.OpenRequest) (sdk.Targ
 	if err != nil {
 		return nil, err
 	}
-	t := &target{profile: profile}
+	t := &target{profile: profile, database: pgfamily.Database(profile.Database)}
 	dialect := t.dialect()
 	connector := newConnector(profile, request, dialect)
 	dialect.Reset = connector.reset
@@ -122,10 +102,5 @@ func (t *target) Call(_ context.Context, request *adapterv1.CallRequest) (*adapt
 	if request.GetMethod() != "verify_database" {
 		return nil, sdk.Unsupportedf("the postgres adapter has no method %q", request.GetMethod())
 	}
-	database := sdk.Lookup(request.GetKeywords(), "database")
-	if arguments := request.GetArguments(); len(arguments) > 0 {
-		database = arguments[0]
-	}
-	// Macros call it inside {{ }}, so success must print nothing.
-	return sdk.ValueOf(""), t.checkDatabase(t.Dialect.StoredName(database.GetText()))
+	return t.database.Verify(t.Dialect, request)
 }

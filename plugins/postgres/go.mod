@@ -24,6 +24,9 @@ require (
 	golang.org/x/text v0.42.0 // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260817212433-ac3dfec99bb1 // indirect
 	google.golang.org/grpc v1.85.0 // indirect
+	tenon/plugins/pgfamily v0.0.0
 )
 
 replace tenon/sdk => ../../sdk
+
+replace tenon/plugins/pgfamily => ../pgfamily

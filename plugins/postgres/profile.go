@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
+	"tenon/plugins/pgfamily"
 	"tenon/sdk"
 	"tenon/sdk/adapterv1"
 )
@@ -35,26 +35,10 @@ type profile struct {
 
 func decodeProfile(values *adapterv1.ValueMap) (*profile, error) {
 	p := &profile{}
-	var mistakes []*adapterv1.Failure
-	if first := sdk.FailureOf(sdk.DecodeProfile(values, p)); first != nil {
-		mistakes = append([]*adapterv1.Failure{first}, first.GetOthers()...)
-	}
-	check := func(key string, value, least, most int) {
-		reported := slices.ContainsFunc(mistakes, func(f *adapterv1.Failure) bool { return f.GetKey() == key })
-		if !reported && (value < least || value > most) {
-			mistakes = append(mistakes, sdk.ConfigErrorf(key, "the profile key %q must be from %d to %d", key, least, most).Failure)
-		}
-	}
-	const day = 24 * 60 * 60
-	check("port", p.Port, 0, 65535)
-	check("connect_timeout", p.ConnectTimeout, 0, day)
-	check("keepalives_idle", p.KeepalivesIdle, 0, day)
-	check("retries", p.Retries, 0, 1000)
-	if len(mistakes) > 0 {
-		mistakes[0].Others = mistakes[1:]
-		return nil, &sdk.Error{Failure: mistakes[0]}
-	}
-	return p, nil
+	err := sdk.DecodeProfile(values, p)
+	return p, pgfamily.CheckLimits(err, map[string]int{
+		"port": p.Port, "connect_timeout": p.ConnectTimeout, "keepalives_idle": p.KeepalivesIdle, "retries": p.Retries,
+	})
 }
 
 // environmentSettings maps the variables that libpq reads, and that a profile
@@ -113,13 +97,4 @@ func homeFiles(home string) map[string]string {
 		}
 	}
 	return settings
-}
-
-func connectionString(settings map[string]string) string {
-	escape := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
-	var pairs []string
-	for name, value := range settings {
-		pairs = append(pairs, name+"='"+escape.Replace(value)+"'")
-	}
-	return strings.Join(pairs, " ")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"tenon/plugins/pgfamily"
 	"tenon/sdk"
 	"tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"
@@ -66,7 +67,7 @@ func (t *target) publish(p *sqladapter.Plan, publish *adapterv1.Publish) {
 	}
 	p.Try(plain, func(p *sqladapter.Plan, err error) bool {
 		swap.plan(p)
-		return hasCode(err, dependentObjects, duplicateTable, duplicateObject, wrongObjectType, undefinedTable, deadlockDetected)
+		return pgfamily.HasCode(err, pgfamily.DependentObjects, pgfamily.DuplicateTable, pgfamily.DuplicateObject, pgfamily.WrongObjectType, pgfamily.UndefinedTable, pgfamily.DeadlockDetected)
 	})
 }
 
@@ -82,7 +83,7 @@ func alterColumns(p *sqladapter.Plan, operation *adapterv1.Operation) {
 			}
 		}
 		c.plan(p)
-		return hasCode(err, dependentObjects, featureNotSupported)
+		return pgfamily.HasCode(err, pgfamily.DependentObjects, pgfamily.FeatureNotSupported)
 	})
 }
 
@@ -90,7 +91,7 @@ func alterColumns(p *sqladapter.Plan, operation *adapterv1.Operation) {
 // as the project, so it is sent only if that fails.
 func (c change) plan(p *sqladapter.Plan) {
 	p.Try(func(p *sqladapter.Plan) { p.Add(c.sql(p, nil)) }, func(p *sqladapter.Plan, err error) bool {
-		if !hasCode(err, viewCannotFit) || len(c.expendable) == 0 {
+		if !pgfamily.HasCode(err, viewCannotFit) || len(c.expendable) == 0 {
 			return false
 		}
 		p.Add(c.sql(p, c.expendable))
@@ -110,16 +111,16 @@ func (c change) sql(p *sqladapter.Plan, expendable []*adapterv1.Relation) string
 	}
 	views := make([]string, len(expendable))
 	for i, view := range expendable {
-		views[i] = localName(p, view)
+		views[i] = pgfamily.LocalName(p, view)
 	}
 	scratch := "null"
 	if c.scratch != nil {
-		scratch = p.Text(localName(p, c.scratch))
+		scratch = p.Text(pgfamily.LocalName(p, c.scratch))
 	}
 	grants := sdk.Lookup(p.Node.GetConfig(), "grants").GetMap()
 	return "do " + p.Block(fmt.Sprintf(
 		"declare target text := %s; scratch text := %s; changes text[] := %s; changed_columns text[] := %s; expendable text[] := %s; keep_access boolean := %t;\n%s",
-		p.Text(localName(p, c.target)), scratch, array(c.statements), array(c.columns), array(views),
+		p.Text(pgfamily.LocalName(p, c.target)), scratch, array(c.statements), array(c.columns), array(views),
 		len(grants.GetEntries()) == 0, keepViewsBody()))
 }
 
@@ -137,6 +138,6 @@ func freeConstraintNames(p *sqladapter.Plan, prepare *adapterv1.Prepare) {
 	}
 	p.Add("do " + p.Block(`declare id oid; begin
 for id in select conindid from pg_constraint where contype in ('p', 'u') and conname in (`+strings.Join(names, ", ")+`)
-  and conrelid = `+classID(p, p.Stored(prepare.GetTarget()))+`
+  and conrelid = `+pgfamily.ClassID(p, p.Stored(prepare.GetTarget()))+`
 loop execute format('alter index %s rename to %I', id::regclass, 'tenon_replaced_' || id); end loop; end`))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"google.golang.org/protobuf/proto"
 
+	"tenon/plugins/pgfamily"
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
 )
@@ -38,7 +39,8 @@ func countingProxy(t *testing.T) (port int, trips *atomic.Int32) {
 			return
 		}
 		defer client.Close()
-		server, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port))
+		network, address := pgconn.NetworkAddress(config.Host, config.Port)
+		server, err := net.Dial(network, address)
 		if err != nil {
 			return
 		}
@@ -111,7 +113,7 @@ func TestResultsAreExactInAPipeline(t *testing.T) {
 	c.exec("create table d (n int unique deferrable initially deferred)")
 	results = c.send(t.Context(), false, &pb.Fold{Target: c.relation("d", "table"), Stage: table, Strategy: "append", Columns: []string{"n"}},
 		&pb.Fold{Target: c.relation("d", "table"), Stage: table, Strategy: "append", Columns: []string{"n"}}, &pb.Drop{Relation: table})
-	equal(t, []any{len(results), lastFailure(results).GetCode()}, []any{2, uniqueViolation})
+	equal(t, []any{len(results), lastFailure(results).GetCode()}, []any{2, pgfamily.UniqueViolation})
 	c.expect("select * from d", "1", "2")
 }
 

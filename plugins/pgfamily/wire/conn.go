@@ -9,6 +9,7 @@ import (
 	"errors"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -83,18 +84,40 @@ func (c *Conn) Run(ctx context.Context, statement *sqladapter.Statement) error {
 
 // RunAll implements sqladapter.Pipeliner.
 func (c *Conn) RunAll(ctx context.Context, statements []*sqladapter.Statement) (int, error) {
+	return c.run(ctx, statements, newRequest)
+}
+
+// RunJoined is RunAll as one text, for a server that takes no pipeline. Unless the
+// text is a whole transaction or only reads, a failure may or may not undo the
+// statements before it. After a syntax error none has run. Only the last may be a Load.
+func (c *Conn) RunJoined(ctx context.Context, statements []*sqladapter.Statement) (int, error) {
+	done, err := c.run(ctx, statements, newJoinedRequest)
+	if failure := sdk.FailureOf(err); failure.GetPosition() > 0 {
+		for _, statement := range statements {
+			failure.Sql = statement.SQL
+			length := int32(utf8.RuneCountInString(statement.SQL + separator))
+			if failure.Position <= length {
+				break
+			}
+			failure.Position -= length
+		}
+	}
+	return done, err
+}
+
+func (c *Conn) run(ctx context.Context, statements []*sqladapter.Statement, write func([]*sqladapter.Statement, bool) (*request, error)) (int, error) {
 	for i, statement := range statements {
 		if strings.IndexByte(statement.SQL, 0) >= 0 {
-			if done, err := c.RunAll(ctx, statements[:i]); err != nil {
+			if done, err := c.run(ctx, statements[:i], write); err != nil {
 				return done, err
 			}
-			return i, sdk.Errorf(adapterv1.FailureKind_FAILURE_KIND_DATABASE, "the SQL holds a NUL character, which PostgreSQL cannot take")
+			return i, sdk.Errorf(adapterv1.FailureKind_FAILURE_KIND_DATABASE, "the SQL holds a NUL character, which the server cannot take")
 		}
 	}
 	if len(statements) == 0 {
 		return 0, nil
 	}
-	request, err := newRequest(statements, c.InTransaction())
+	request, err := write(statements, c.InTransaction())
 	if err != nil {
 		return 0, err
 	}

@@ -136,7 +136,7 @@ func (r *reply) emit() error {
 	for column, vector := range rows.Vectors {
 		rows.Vectors[column] = typed(vector, r.types[column])
 	}
-	if r.request.simple {
+	if r.request.script {
 		r.held = append(r.held, rows)
 		return nil
 	}

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"strings"
+
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"tenon/sdk"
@@ -14,9 +16,9 @@ type request struct {
 	bytes      []byte
 	// commands has an entry for each command that the server will complete.
 	commands []command
-	// simple means that the request is one script, of any number of commands.
-	simple bool
-	err    error
+	// simple means that the request is one text, and script that its number of commands is unknown.
+	simple, script bool
+	err            error
 }
 
 type command struct {
@@ -29,7 +31,7 @@ type command struct {
 // newRequest writes statements as a pipeline with one Sync, so that the server
 // skips all that follow a failure.
 func newRequest(statements []*sqladapter.Statement, inTransaction bool) (*request, error) {
-	r := &request{statements: statements, simple: statements[0].Script}
+	r := &request{statements: statements, simple: statements[0].Script, script: statements[0].Script}
 	if r.simple {
 		r.commands = []command{{}}
 		r.write(&pgproto3.Query{String: statements[0].SQL})
@@ -52,6 +54,22 @@ func newRequest(statements []*sqladapter.Statement, inTransaction bool) (*reques
 		inTransaction = statement.Effect.After(inTransaction)
 	}
 	r.write(&pgproto3.Sync{})
+	return r, r.err
+}
+
+// separator is on a line of its own, since a statement may end in a comment.
+const separator = "\n;\n"
+
+func newJoinedRequest(statements []*sqladapter.Statement, _ bool) (*request, error) {
+	r := &request{statements: statements, simple: true}
+	texts := make([]string, len(statements))
+	for i, statement := range statements {
+		texts[i], r.commands = statement.SQL, append(r.commands, command{statement: i})
+	}
+	r.write(&pgproto3.Query{String: strings.Join(texts, separator)})
+	if load := statements[len(statements)-1].Load; load != nil {
+		r.write(&pgproto3.CopyData{Data: copyText(load.GetRows())}, &pgproto3.CopyDone{})
+	}
 	return r, r.err
 }
 

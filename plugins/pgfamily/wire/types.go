@@ -105,6 +105,6 @@ func (c *Conn) nameTypes(ctx context.Context, unnamed map[typeID][]*adapterv1.Co
 			},
 		})
 	}
-	_, err := c.RunAll(ctx, statements)
+	_, err := c.RunJoined(ctx, statements)
 	return err
 }

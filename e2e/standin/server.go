@@ -57,11 +57,14 @@ type Server struct {
 	journal    *os.File
 	statements []string
 	injected   injection
+	// left is signalled when a client's session has ended.
+	left sync.Cond
 }
 
 // Start listens on a free port. The server is ready once profiles.yml exists.
 func Start(ctx context.Context, dir string, open Opener) (_ *Server, err error) {
 	s := &Server{Dir: dir, clients: map[net.Conn]struct{}{}}
+	s.left.L = &s.mutex
 	ctx, s.stop = context.WithCancel(ctx)
 	defer func() {
 		if err != nil {
@@ -139,6 +142,7 @@ func (s *Server) serve(ctx context.Context, client net.Conn) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	delete(s.clients, client)
+	s.left.Broadcast()
 }
 
 // cutClients needs the mutex.

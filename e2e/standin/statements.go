@@ -85,11 +85,14 @@ func (s *Server) Inject(fault Fault, n int) {
 	s.injected = injection{fault: fault, countdown: n}
 }
 
-// Heal ends an injection. It gives the statement that met the fault, or "" if
-// too few came.
+// Heal ends an injection, once the sessions that an Outage cut have ended. It
+// gives the statement that met the fault, or "" if too few came.
 func (s *Server) Heal() string {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	for s.injected.down && len(s.clients) > 0 {
+		s.left.Wait()
+	}
 	struck := s.injected.struck
 	s.injected = injection{}
 	return struck

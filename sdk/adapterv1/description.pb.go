@@ -441,8 +441,13 @@ type Naming struct {
 	SourceLocationKey string `protobuf:"bytes,8,opt,name=source_location_key,json=sourceLocationKey,proto3" json:"source_location_key,omitempty"`
 	// Set when a subquery in FROM needs no alias.
 	BareSubqueries bool `protobuf:"varint,9,opt,name=bare_subqueries,json=bareSubqueries,proto3" json:"bare_subqueries,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Set when the warehouse has no temporary tables. A stage is then an ordinary
+	// table in its target's schema, under a name that the next run uses again.
+	NoTemporaryTables bool `protobuf:"varint,20,opt,name=no_temporary_tables,json=noTemporaryTables,proto3" json:"no_temporary_tables,omitempty"`
+	// A lower limit for scratch, backup and stage names. Zero means `max_identifier_bytes`.
+	MaxScratchBytes int32 `protobuf:"varint,21,opt,name=max_scratch_bytes,json=maxScratchBytes,proto3" json:"max_scratch_bytes,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Naming) Reset() {
@@ -536,6 +541,20 @@ func (x *Naming) GetBareSubqueries() bool {
 		return x.BareSubqueries
 	}
 	return false
+}
+
+func (x *Naming) GetNoTemporaryTables() bool {
+	if x != nil {
+		return x.NoTemporaryTables
+	}
+	return false
+}
+
+func (x *Naming) GetMaxScratchBytes() int32 {
+	if x != nil {
+		return x.MaxScratchBytes
+	}
+	return 0
 }
 
 type Types struct {
@@ -842,8 +861,11 @@ type Materialization struct {
 	// Config keys whose text, nested text included, is rendered as Jinja in the
 	// node's context before it is sent.
 	RenderedConfigKeys []string `protobuf:"bytes,5,rep,name=rendered_config_keys,json=renderedConfigKeys,proto3" json:"rendered_config_keys,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// If set, no Materialize is sent. The model is built as an incremental one
+	// whose Fold names this strategy, and is rebuilt whenever `is_incremental()` is false.
+	Strategy      string `protobuf:"bytes,20,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Materialization) Reset() {
@@ -909,6 +931,13 @@ func (x *Materialization) GetRenderedConfigKeys() []string {
 		return x.RenderedConfigKeys
 	}
 	return nil
+}
+
+func (x *Materialization) GetStrategy() string {
+	if x != nil {
+		return x.Strategy
+	}
+	return ""
 }
 
 type ValueType struct {
@@ -992,7 +1021,7 @@ const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\fbinding_char\x18\x10 \x01(\tR\vbindingChar\x1a]\n" +
 	"\x10ConstraintsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x123\n" +
-	"\x05value\x18\x02 \x01(\x0e2\x1d.tenon.adapter.v1.EnforcementR\x05value:\x028\x01\"\xa5\x03\n" +
+	"\x05value\x18\x02 \x01(\x0e2\x1d.tenon.adapter.v1.EnforcementR\x05value:\x028\x01\"\x81\x04\n" +
 	"\x06Naming\x12\x14\n" +
 	"\x05quote\x18\x01 \x01(\tR\x05quote\x123\n" +
 	"\bunquoted\x18\x02 \x01(\v2\x17.tenon.adapter.v1.PartsR\bunquoted\x121\n" +
@@ -1002,7 +1031,9 @@ const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\x14max_identifier_bytes\x18\x06 \x01(\x05R\x12maxIdentifierBytes\x122\n" +
 	"\x15unquoted_seed_columns\x18\a \x01(\bR\x13unquotedSeedColumns\x12.\n" +
 	"\x13source_location_key\x18\b \x01(\tR\x11sourceLocationKey\x12'\n" +
-	"\x0fbare_subqueries\x18\t \x01(\bR\x0ebareSubqueries\"\xef\x01\n" +
+	"\x0fbare_subqueries\x18\t \x01(\bR\x0ebareSubqueries\x12.\n" +
+	"\x13no_temporary_tables\x18\x14 \x01(\bR\x11noTemporaryTables\x12*\n" +
+	"\x11max_scratch_bytes\x18\x15 \x01(\x05R\x0fmaxScratchBytes\"\xef\x01\n" +
 	"\x05Types\x12;\n" +
 	"\x06labels\x18\x01 \x03(\v2#.tenon.adapter.v1.Types.LabelsEntryR\x06labels\x125\n" +
 	"\x04seed\x18\x02 \x03(\v2!.tenon.adapter.v1.Types.SeedEntryR\x04seed\x1a9\n" +
@@ -1038,13 +1069,14 @@ const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aD\n" +
 	"\x16AliasesWithoutKeyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd4\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf0\x01\n" +
 	"\x0fMaterialization\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\rrelation_kind\x18\x02 \x01(\tR\frelationKind\x12 \n" +
 	"\vincremental\x18\x03 \x01(\bR\vincremental\x124\n" +
 	"\x16incremental_config_key\x18\x04 \x01(\tR\x14incrementalConfigKey\x120\n" +
-	"\x14rendered_config_keys\x18\x05 \x03(\tR\x12renderedConfigKeys\"9\n" +
+	"\x14rendered_config_keys\x18\x05 \x03(\tR\x12renderedConfigKeys\x12\x1a\n" +
+	"\bstrategy\x18\x14 \x01(\tR\bstrategy\"9\n" +
 	"\tValueType\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\amethods\x18\x02 \x03(\tR\amethods*H\n" +

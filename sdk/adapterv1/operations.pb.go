@@ -1773,10 +1773,12 @@ func (x *Truncate) GetRelation() *Relation {
 // The result's `relations` holds the stage as it must be named from then on,
 // which is `stage` itself unless the plugin has no temporary tables.
 type Stage struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Stage         *Relation              `protobuf:"bytes,1,opt,name=stage,proto3" json:"stage,omitempty"`
-	Query         string                 `protobuf:"bytes,2,opt,name=query,proto3" json:"query,omitempty"`
-	SqlHeader     string                 `protobuf:"bytes,3,opt,name=sql_header,json=sqlHeader,proto3" json:"sql_header,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Stage     *Relation              `protobuf:"bytes,1,opt,name=stage,proto3" json:"stage,omitempty"`
+	Query     string                 `protobuf:"bytes,2,opt,name=query,proto3" json:"query,omitempty"`
+	SqlHeader string                 `protobuf:"bytes,3,opt,name=sql_header,json=sqlHeader,proto3" json:"sql_header,omitempty"`
+	// The table that the rows are meant for, if the caller knows it.
+	Target        *Relation `protobuf:"bytes,20,opt,name=target,proto3" json:"target,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1830,6 +1832,13 @@ func (x *Stage) GetSqlHeader() string {
 		return x.SqlHeader
 	}
 	return ""
+}
+
+func (x *Stage) GetTarget() *Relation {
+	if x != nil {
+		return x.Target
+	}
+	return nil
 }
 
 // Returns once the change is in force.
@@ -1925,9 +1934,12 @@ type Fold struct {
 	// The columns that a merge updates, as SQL. Unset means all of `columns`.
 	Update *UpdateColumns `protobuf:"bytes,6,opt,name=update,proto3" json:"update,omitempty"`
 	// SQL conditions on DBT_INTERNAL_DEST and DBT_INTERNAL_SOURCE that narrow the match.
-	Predicates    []string `protobuf:"bytes,7,rep,name=predicates,proto3" json:"predicates,omitempty"`
-	Window        *Window  `protobuf:"bytes,8,opt,name=window,proto3" json:"window,omitempty"`
-	SqlHeader     string   `protobuf:"bytes,9,opt,name=sql_header,json=sqlHeader,proto3" json:"sql_header,omitempty"`
+	Predicates []string `protobuf:"bytes,7,rep,name=predicates,proto3" json:"predicates,omitempty"`
+	Window     *Window  `protobuf:"bytes,8,opt,name=window,proto3" json:"window,omitempty"`
+	SqlHeader  string   `protobuf:"bytes,9,opt,name=sql_header,json=sqlHeader,proto3" json:"sql_header,omitempty"`
+	// The unique constraints that the description leaves to a query. The stage
+	// keeps them; the plugin sees that the whole target does before it commits.
+	Unique        []*Constraint `protobuf:"bytes,20,rep,name=unique,proto3" json:"unique,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2023,6 +2035,13 @@ func (x *Fold) GetSqlHeader() string {
 		return x.SqlHeader
 	}
 	return ""
+}
+
+func (x *Fold) GetUnique() []*Constraint {
+	if x != nil {
+		return x.Unique
+	}
+	return nil
 }
 
 type UpdateColumns struct {
@@ -3651,12 +3670,13 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x04from\x12*\n" +
 	"\x02to\x18\x02 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x02to\"B\n" +
 	"\bTruncate\x126\n" +
-	"\brelation\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\brelation\"n\n" +
+	"\brelation\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\brelation\"\xa2\x01\n" +
 	"\x05Stage\x120\n" +
 	"\x05stage\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x05stage\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x1d\n" +
 	"\n" +
-	"sql_header\x18\x03 \x01(\tR\tsqlHeader\"\x8e\x02\n" +
+	"sql_header\x18\x03 \x01(\tR\tsqlHeader\x122\n" +
+	"\x06target\x18\x14 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x06target\"\x8e\x02\n" +
 	"\fAlterColumns\x126\n" +
 	"\brelation\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\brelation\x12*\n" +
 	"\x03add\x18\x02 \x03(\v2\x18.tenon.adapter.v1.ColumnR\x03add\x12,\n" +
@@ -3664,7 +3684,7 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"\x06retype\x18\x04 \x03(\v2\x18.tenon.adapter.v1.ColumnR\x06retype\x12:\n" +
 	"\n" +
 	"expendable\x18\x05 \x03(\v2\x1a.tenon.adapter.v1.RelationR\n" +
-	"expendable\"\xeb\x02\n" +
+	"expendable\"\xa1\x03\n" +
 	"\x04Fold\x122\n" +
 	"\x06target\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x06target\x120\n" +
 	"\x05stage\x18\x02 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x05stage\x12\x1a\n" +
@@ -3678,7 +3698,8 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"predicates\x120\n" +
 	"\x06window\x18\b \x01(\v2\x18.tenon.adapter.v1.WindowR\x06window\x12\x1d\n" +
 	"\n" +
-	"sql_header\x18\t \x01(\tR\tsqlHeader\")\n" +
+	"sql_header\x18\t \x01(\tR\tsqlHeader\x124\n" +
+	"\x06unique\x18\x14 \x03(\v2\x1c.tenon.adapter.v1.ConstraintR\x06unique\")\n" +
 	"\rUpdateColumns\x12\x18\n" +
 	"\acolumns\x18\x01 \x03(\tR\acolumns\"H\n" +
 	"\x06Window\x12\x16\n" +
@@ -3935,57 +3956,59 @@ var file_tenon_adapter_v1_operations_proto_depIdxs = []int32{
 	47,  // 58: tenon.adapter.v1.Rename.to:type_name -> tenon.adapter.v1.Relation
 	47,  // 59: tenon.adapter.v1.Truncate.relation:type_name -> tenon.adapter.v1.Relation
 	47,  // 60: tenon.adapter.v1.Stage.stage:type_name -> tenon.adapter.v1.Relation
-	47,  // 61: tenon.adapter.v1.AlterColumns.relation:type_name -> tenon.adapter.v1.Relation
-	49,  // 62: tenon.adapter.v1.AlterColumns.add:type_name -> tenon.adapter.v1.Column
-	49,  // 63: tenon.adapter.v1.AlterColumns.drop:type_name -> tenon.adapter.v1.Column
-	49,  // 64: tenon.adapter.v1.AlterColumns.retype:type_name -> tenon.adapter.v1.Column
-	47,  // 65: tenon.adapter.v1.AlterColumns.expendable:type_name -> tenon.adapter.v1.Relation
-	47,  // 66: tenon.adapter.v1.Fold.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 67: tenon.adapter.v1.Fold.stage:type_name -> tenon.adapter.v1.Relation
-	25,  // 68: tenon.adapter.v1.Fold.update:type_name -> tenon.adapter.v1.UpdateColumns
-	26,  // 69: tenon.adapter.v1.Fold.window:type_name -> tenon.adapter.v1.Window
-	47,  // 70: tenon.adapter.v1.StageSnapshot.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 71: tenon.adapter.v1.StageSnapshot.stage:type_name -> tenon.adapter.v1.Relation
-	27,  // 72: tenon.adapter.v1.StageSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
-	47,  // 73: tenon.adapter.v1.MergeSnapshot.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 74: tenon.adapter.v1.MergeSnapshot.stage:type_name -> tenon.adapter.v1.Relation
-	27,  // 75: tenon.adapter.v1.MergeSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
-	47,  // 76: tenon.adapter.v1.Refresh.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 77: tenon.adapter.v1.GetGrants.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 78: tenon.adapter.v1.Grant.relation:type_name -> tenon.adapter.v1.Relation
-	33,  // 79: tenon.adapter.v1.Grant.revoke:type_name -> tenon.adapter.v1.Privilege
-	33,  // 80: tenon.adapter.v1.Grant.grant:type_name -> tenon.adapter.v1.Privilege
-	47,  // 81: tenon.adapter.v1.Comment.relation:type_name -> tenon.adapter.v1.Relation
-	49,  // 82: tenon.adapter.v1.Comment.columns:type_name -> tenon.adapter.v1.Column
-	47,  // 83: tenon.adapter.v1.GetIndexes.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 84: tenon.adapter.v1.AlterIndexes.relation:type_name -> tenon.adapter.v1.Relation
-	37,  // 85: tenon.adapter.v1.AlterIndexes.drop:type_name -> tenon.adapter.v1.Index
-	37,  // 86: tenon.adapter.v1.AlterIndexes.create:type_name -> tenon.adapter.v1.Index
-	47,  // 87: tenon.adapter.v1.CreateFunction.function:type_name -> tenon.adapter.v1.Relation
-	39,  // 88: tenon.adapter.v1.CreateFunction.arguments:type_name -> tenon.adapter.v1.FunctionArgument
-	47,  // 89: tenon.adapter.v1.ReadRecords.schema:type_name -> tenon.adapter.v1.Relation
-	42,  // 90: tenon.adapter.v1.WriteRecord.record:type_name -> tenon.adapter.v1.Record
-	47,  // 91: tenon.adapter.v1.Record.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 92: tenon.adapter.v1.Materialize.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 93: tenon.adapter.v1.Materialize.existing:type_name -> tenon.adapter.v1.Relation
-	47,  // 94: tenon.adapter.v1.Materialize.scratch:type_name -> tenon.adapter.v1.Relation
-	47,  // 95: tenon.adapter.v1.Materialize.backup:type_name -> tenon.adapter.v1.Relation
-	50,  // 96: tenon.adapter.v1.Result.failure:type_name -> tenon.adapter.v1.Failure
-	49,  // 97: tenon.adapter.v1.Result.columns:type_name -> tenon.adapter.v1.Column
-	48,  // 98: tenon.adapter.v1.Result.rows:type_name -> tenon.adapter.v1.Rows
-	47,  // 99: tenon.adapter.v1.Result.relations:type_name -> tenon.adapter.v1.Relation
-	47,  // 100: tenon.adapter.v1.Result.dropped:type_name -> tenon.adapter.v1.Relation
-	33,  // 101: tenon.adapter.v1.Result.grants:type_name -> tenon.adapter.v1.Privilege
-	37,  // 102: tenon.adapter.v1.Result.indexes:type_name -> tenon.adapter.v1.Index
-	42,  // 103: tenon.adapter.v1.Result.records:type_name -> tenon.adapter.v1.Record
-	45,  // 104: tenon.adapter.v1.Result.catalog:type_name -> tenon.adapter.v1.CatalogEntry
-	47,  // 105: tenon.adapter.v1.CatalogEntry.relation:type_name -> tenon.adapter.v1.Relation
-	49,  // 106: tenon.adapter.v1.CatalogEntry.columns:type_name -> tenon.adapter.v1.Column
-	107, // [107:107] is the sub-list for method output_type
-	107, // [107:107] is the sub-list for method input_type
-	107, // [107:107] is the sub-list for extension type_name
-	107, // [107:107] is the sub-list for extension extendee
-	0,   // [0:107] is the sub-list for field type_name
+	47,  // 61: tenon.adapter.v1.Stage.target:type_name -> tenon.adapter.v1.Relation
+	47,  // 62: tenon.adapter.v1.AlterColumns.relation:type_name -> tenon.adapter.v1.Relation
+	49,  // 63: tenon.adapter.v1.AlterColumns.add:type_name -> tenon.adapter.v1.Column
+	49,  // 64: tenon.adapter.v1.AlterColumns.drop:type_name -> tenon.adapter.v1.Column
+	49,  // 65: tenon.adapter.v1.AlterColumns.retype:type_name -> tenon.adapter.v1.Column
+	47,  // 66: tenon.adapter.v1.AlterColumns.expendable:type_name -> tenon.adapter.v1.Relation
+	47,  // 67: tenon.adapter.v1.Fold.target:type_name -> tenon.adapter.v1.Relation
+	47,  // 68: tenon.adapter.v1.Fold.stage:type_name -> tenon.adapter.v1.Relation
+	25,  // 69: tenon.adapter.v1.Fold.update:type_name -> tenon.adapter.v1.UpdateColumns
+	26,  // 70: tenon.adapter.v1.Fold.window:type_name -> tenon.adapter.v1.Window
+	15,  // 71: tenon.adapter.v1.Fold.unique:type_name -> tenon.adapter.v1.Constraint
+	47,  // 72: tenon.adapter.v1.StageSnapshot.target:type_name -> tenon.adapter.v1.Relation
+	47,  // 73: tenon.adapter.v1.StageSnapshot.stage:type_name -> tenon.adapter.v1.Relation
+	27,  // 74: tenon.adapter.v1.StageSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
+	47,  // 75: tenon.adapter.v1.MergeSnapshot.target:type_name -> tenon.adapter.v1.Relation
+	47,  // 76: tenon.adapter.v1.MergeSnapshot.stage:type_name -> tenon.adapter.v1.Relation
+	27,  // 77: tenon.adapter.v1.MergeSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
+	47,  // 78: tenon.adapter.v1.Refresh.relation:type_name -> tenon.adapter.v1.Relation
+	47,  // 79: tenon.adapter.v1.GetGrants.relation:type_name -> tenon.adapter.v1.Relation
+	47,  // 80: tenon.adapter.v1.Grant.relation:type_name -> tenon.adapter.v1.Relation
+	33,  // 81: tenon.adapter.v1.Grant.revoke:type_name -> tenon.adapter.v1.Privilege
+	33,  // 82: tenon.adapter.v1.Grant.grant:type_name -> tenon.adapter.v1.Privilege
+	47,  // 83: tenon.adapter.v1.Comment.relation:type_name -> tenon.adapter.v1.Relation
+	49,  // 84: tenon.adapter.v1.Comment.columns:type_name -> tenon.adapter.v1.Column
+	47,  // 85: tenon.adapter.v1.GetIndexes.relation:type_name -> tenon.adapter.v1.Relation
+	47,  // 86: tenon.adapter.v1.AlterIndexes.relation:type_name -> tenon.adapter.v1.Relation
+	37,  // 87: tenon.adapter.v1.AlterIndexes.drop:type_name -> tenon.adapter.v1.Index
+	37,  // 88: tenon.adapter.v1.AlterIndexes.create:type_name -> tenon.adapter.v1.Index
+	47,  // 89: tenon.adapter.v1.CreateFunction.function:type_name -> tenon.adapter.v1.Relation
+	39,  // 90: tenon.adapter.v1.CreateFunction.arguments:type_name -> tenon.adapter.v1.FunctionArgument
+	47,  // 91: tenon.adapter.v1.ReadRecords.schema:type_name -> tenon.adapter.v1.Relation
+	42,  // 92: tenon.adapter.v1.WriteRecord.record:type_name -> tenon.adapter.v1.Record
+	47,  // 93: tenon.adapter.v1.Record.relation:type_name -> tenon.adapter.v1.Relation
+	47,  // 94: tenon.adapter.v1.Materialize.target:type_name -> tenon.adapter.v1.Relation
+	47,  // 95: tenon.adapter.v1.Materialize.existing:type_name -> tenon.adapter.v1.Relation
+	47,  // 96: tenon.adapter.v1.Materialize.scratch:type_name -> tenon.adapter.v1.Relation
+	47,  // 97: tenon.adapter.v1.Materialize.backup:type_name -> tenon.adapter.v1.Relation
+	50,  // 98: tenon.adapter.v1.Result.failure:type_name -> tenon.adapter.v1.Failure
+	49,  // 99: tenon.adapter.v1.Result.columns:type_name -> tenon.adapter.v1.Column
+	48,  // 100: tenon.adapter.v1.Result.rows:type_name -> tenon.adapter.v1.Rows
+	47,  // 101: tenon.adapter.v1.Result.relations:type_name -> tenon.adapter.v1.Relation
+	47,  // 102: tenon.adapter.v1.Result.dropped:type_name -> tenon.adapter.v1.Relation
+	33,  // 103: tenon.adapter.v1.Result.grants:type_name -> tenon.adapter.v1.Privilege
+	37,  // 104: tenon.adapter.v1.Result.indexes:type_name -> tenon.adapter.v1.Index
+	42,  // 105: tenon.adapter.v1.Result.records:type_name -> tenon.adapter.v1.Record
+	45,  // 106: tenon.adapter.v1.Result.catalog:type_name -> tenon.adapter.v1.CatalogEntry
+	47,  // 107: tenon.adapter.v1.CatalogEntry.relation:type_name -> tenon.adapter.v1.Relation
+	49,  // 108: tenon.adapter.v1.CatalogEntry.columns:type_name -> tenon.adapter.v1.Column
+	109, // [109:109] is the sub-list for method output_type
+	109, // [109:109] is the sub-list for method input_type
+	109, // [109:109] is the sub-list for extension type_name
+	109, // [109:109] is the sub-list for extension extendee
+	0,   // [0:109] is the sub-list for field type_name
 }
 
 func init() { file_tenon_adapter_v1_operations_proto_init() }

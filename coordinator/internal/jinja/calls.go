@@ -131,6 +131,10 @@ func (e *callExpr) evalCallee(f *frame) (py.Value, py.Method, error) {
 		if method := py.FindMethod(owner, attr.name); method != nil {
 			return owner, method, nil
 		}
+	} else if object, ok := owner.(py.HasMethods); ok {
+		if method, found := object.Method(attr.name); found {
+			return method, nil, nil
+		}
 	}
 	callee, err := attr.of(f, owner)
 	return callee, nil, err

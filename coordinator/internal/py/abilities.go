@@ -94,6 +94,11 @@ type Formatter interface {
 	Format(spec string) (string, error)
 }
 
+// HasMethods has names that mean one thing when read and another when called at once.
+type HasMethods interface {
+	Method(name string) (Value, bool)
+}
+
 // JSONer gives the value that stands for it in JSON.
 type JSONer interface{ JSON() Value }
 

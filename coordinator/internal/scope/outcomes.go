@@ -38,7 +38,8 @@ func (c *Context) SetResults(results []NodeResult) {
 	for i, result := range results {
 		values[i] = result.value()
 		node := result.Node
-		if !node.IsRelational() || result.Status == "error" || result.Status == "fail" || result.Status == "skipped" {
+		inSchema := node.IsRelational() || node.Type == manifest.TypeFunction
+		if !inSchema || result.Status == "error" || result.Status == "fail" || result.Status == "skipped" {
 			continue
 		}
 		if place := [2]string{node.Database, node.Schema}; !slices.Contains(places, place) {

@@ -8,6 +8,7 @@ import (
 
 	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/invocation"
+	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/scope"
 	"tenon/coordinator/internal/scope/scopetest"
@@ -256,10 +257,11 @@ func TestResultsForHooks(t *testing.T) {
 	c.SetResults([]scope.NodeResult{
 		{Node: c.Node, Status: "success", Elapsed: time.Second, Timing: []scope.Timing{{Name: "compile"}}},
 		{Node: rt.Manifest().Node("model.shop.slim"), Status: "error", Message: "no"},
+		{Node: &manifest.Node{Type: manifest.TypeFunction, Name: "area", Database: "db", Schema: "udf"}, Status: "success"},
 	})
 	scopetest.Expect(t, c, [][2]string{
-		{"{{ schemas }} {{ database_schemas }}", "['main'] [('db', 'main')]"},
-		{"{% for r in results %}{{ r.node.name }} {{ r.status }} {{ r.message }} {{ r.execution_time }} {% endfor %}", "apart success None 1.0 slim error no 0.0"},
+		{"{{ schemas }} {{ database_schemas }}", "['main', 'udf'] [('db', 'main'), ('db', 'udf')]"},
+		{"{% for r in results[:2] %}{{ r.node.name }} {{ r.status }} {{ r.message }} {{ r.execution_time }} {% endfor %}", "apart success None 1.0 slim error no 0.0"},
 		{"{% set r = results[0].to_dict() %}{{ r.node.get('alias') }} {{ r.timing[0].get('name') }}", "apart compile"},
 	})
 }

@@ -95,8 +95,8 @@ func (p *Plugin) callError(ctx context.Context, err error) error {
 			Message: "the " + name + " adapter lacks a call that this needs: " + state.Message(),
 		})
 	case state.Code() == codes.Unavailable && p.process != nil:
-		return diag.New(diag.Runtime, diag.Pos{}, "the %s adapter stopped unexpectedly%s", name, p.log.Secrets.Scrub(p.process.lastWords())).
+		return diag.New(diag.Runtime, diag.Pos{}, "the %s adapter stopped unexpectedly%s", name, p.log.Secrets.ScrubError(p.process.lastWords())).
 			WithHint("if the system did not end it for lack of memory, this is a bug in %s", p.Path)
 	}
-	return diag.New(diag.Runtime, diag.Pos{}, "a call to the %s adapter failed: %s", name, p.log.Secrets.Scrub(state.Message()))
+	return diag.New(diag.Runtime, diag.Pos{}, "a call to the %s adapter failed: %s", name, p.log.Secrets.ScrubError(state.Message()))
 }

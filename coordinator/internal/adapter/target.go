@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -13,6 +14,9 @@ import (
 	"tenon/coordinator/internal/py"
 	"tenon/sdk/adapterv1"
 )
+
+// closeTimeout is long because closing may write a database file out.
+const closeTimeout = 5 * time.Minute
 
 // Target is one output of a profile, opened in a plugin. It is safe for concurrent use.
 type Target struct {
@@ -39,7 +43,7 @@ func (p *Plugin) Open(ctx context.Context, profile *py.Dict, threads int) (*Targ
 	}
 	for _, entry := range request.GetProfile().GetEntries() {
 		if p.isSecret(entry.GetKey()) && entry.GetValue().GetKind() != nil {
-			p.log.Secrets.Add(py.Str(FromValue(entry.GetValue(), nil)))
+			p.log.Secrets.AddCredential(py.Str(FromValue(entry.GetValue(), nil)))
 		}
 	}
 	for _, name := range p.Description.GetEnvironment() {
@@ -52,7 +56,7 @@ func (p *Plugin) Open(ctx context.Context, profile *py.Dict, threads int) (*Targ
 		return nil, p.callError(ctx, err)
 	}
 	for _, secret := range response.GetSecrets() {
-		p.log.Secrets.Add(secret)
+		p.log.Secrets.AddCredential(secret)
 	}
 	if failure := response.GetFailure(); failure != nil {
 		return nil, p.diagnostics(append([]*adapterv1.Failure{failure}, failure.GetOthers()...))
@@ -83,11 +87,11 @@ func (t *Target) Values() *py.Dict { return FromValueMap(t.values, nil) }
 // Close waits for the plugin to end the target's sessions and let go of its
 // files. It works after the run is canceled, and leaves the plugin running.
 func (t *Target) Close() error {
-	// Closing may write a database file out, which takes as long as it takes.
-	ctx := context.Background()
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
 	response, err := t.service.Close(ctx, &adapterv1.CloseRequest{TargetId: t.id})
 	if err != nil {
-		return t.callError(ctx, err)
+		return t.callError(context.Background(), err)
 	}
 	if failure := response.GetFailure(); failure != nil {
 		return scrubbedError(failure, &t.log.Secrets)

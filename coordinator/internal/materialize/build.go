@@ -31,6 +31,8 @@ type build struct {
 	// ownViews is nil inside a macro, whose session has been told already.
 	ownViews func() []*pb.Relation
 	locked   bool
+	// ahead holds the columns of the node's table as they were read with the lock.
+	ahead readAhead
 	// unwritten keeps the build's SQL out of target/run.
 	unwritten bool
 	// waiting holds what must happen once the queued operations have run or failed.
@@ -59,14 +61,25 @@ func (b *build) check(err error) bool {
 	return b.err == nil
 }
 
-// fail ends the build with a mistake in the node. The caller may add a hint.
-func (b *build) fail(kind diag.Kind, format string, args ...any) *diag.Diagnostic {
-	mistake := diag.New(kind, b.file, format, args...)
-	b.check(mistake)
-	return mistake
+// reported is a mistake that the build already holds, and that may still get a hint.
+type reported struct{ mistake *diag.Diagnostic }
+
+func (r reported) WithHint(format string, args ...any) reported {
+	return reported{r.mistake.WithHint(format, args...)}
 }
 
-func (b *build) failf(format string, args ...any) *diag.Diagnostic {
+func (r reported) Suggest(name string, candidates []string) reported {
+	return reported{r.mistake.Suggest(name, candidates)}
+}
+
+// fail ends the build with a mistake in the node.
+func (b *build) fail(kind diag.Kind, format string, args ...any) reported {
+	mistake := diag.New(kind, b.file, format, args...)
+	b.check(mistake)
+	return reported{mistake}
+}
+
+func (b *build) failf(format string, args ...any) reported {
 	return b.fail(diag.Compilation, format, args...)
 }
 

@@ -15,14 +15,21 @@ type columnList = *py.List
 
 // columns reads the columns of several relations, in one batch with all that is queued.
 func (b *build) columns(relations ...*relation.Relation) []columnList {
+	return b.columnsLater(relations...)()
+}
+
+// columnsLater queues what columns reads, so that more can join its batch.
+func (b *build) columnsLater(relations ...*relation.Relation) func() []columnList {
 	if b.shadowedForAdapter("get_columns_in_relation") {
-		return mapped(relations, func(name *relation.Relation) columnList {
+		lists := mapped(relations, func(name *relation.Relation) columnList {
 			return py.NewList(b.items(b.method("adapter", "get_columns_in_relation", name))...)
 		})
+		return func() []columnList { return lists }
 	}
-	return b.columnsOf(mapped(relations, func(name *relation.Relation) *adapter.Result {
+	results := mapped(relations, func(name *relation.Relation) *adapter.Result {
 		return b.queue(&pb.GetColumns{Relation: name.Proto()})
-	}))
+	})
+	return func() []columnList { return b.columnsOf(results) }
 }
 
 // describe reads the columns of several queries, in one batch, after running a header.
@@ -42,6 +49,17 @@ func (b *build) describe(header string, queries ...string) []columnList {
 		header = ""
 	}
 	return append(lists, b.columnsOf(results)...)
+}
+
+// queryColumnNames is describe for callers that need only names, which stands for get_columns_in_query.
+func (b *build) queryColumnNames(header, sql string) []string {
+	if !b.shadowed("get_columns_in_query") {
+		return namesOf(b.describe(header, sql)[0])
+	}
+	if header != "" {
+		b.run("", header)
+	}
+	return mapped(b.items(b.call("get_columns_in_query", sql)), py.Str)
 }
 
 func (b *build) columnsOf(results []*adapter.Result) []columnList {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"tenon/coordinator/internal/compile"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/py"
@@ -63,8 +62,8 @@ func (b *build) constraint(declared manifest.Constraint) *pb.Constraint {
 		Type: declared.Type, Name: declared.Name, Expression: declared.Expression,
 		Columns: declared.Columns, To: declared.To, ToColumns: declared.ToColumns,
 	}
-	if runtime := b.c.Runtime; declared.ToID != "" && b.session != nil {
-		constraint.To = compile.New(runtime).ForeignKeyTarget(runtime.Manifest().Node(declared.ToID))
+	if compiled := b.node.Compiled(); compiled != nil && declared.ToID != "" {
+		constraint.To = compiled.ForeignKeys[declared.ToID]
 	}
 	return constraint
 }
@@ -198,7 +197,6 @@ func (b *build) constraintClauses(constraints py.Value, onTable bool) []string {
 			Columns: textsOf(attribute(raw, "columns")), To: textOf(attribute(raw, "to")), ToColumns: textsOf(attribute(raw, "to_columns")),
 			WarnUnenforced: attribute(raw, "warn_unenforced") != false, WarnUnsupported: attribute(raw, "warn_unsupported") != false,
 		}
-		declared.ToID = b.foreignTarget(declared.To)
 		if enforcement := b.enforcement(declared); enforcement != pb.Enforcement_ENFORCEMENT_ENFORCED && enforcement != pb.Enforcement_ENFORCEMENT_DECLARED {
 			continue
 		}
@@ -207,21 +205,6 @@ func (b *build) constraintClauses(constraints py.Value, onTable bool) []string {
 		}
 	}
 	return clauses
-}
-
-// foreignTarget returns the id of the resource that one of the node's foreign keys writes in this way.
-func (b *build) foreignTarget(written string) string {
-	var all []manifest.Constraint
-	if b.node.Model != nil {
-		all = slices.Clone(b.node.Model.Constraints)
-	}
-	for _, column := range b.node.Columns {
-		all = append(all, column.Constraints...)
-	}
-	if i := slices.IndexFunc(all, func(c manifest.Constraint) bool { return c.To == written }); i >= 0 {
-		return all[i].ToID
-	}
-	return ""
 }
 
 func constraintClause(c *pb.Constraint, onTable bool) string {

@@ -47,7 +47,8 @@ func createMacros() []macro {
 			case relation.KindView, relation.KindMaterializedView:
 				return b.call("get_create_"+kind+"_as_sql", args...)
 			default:
-				return b.failf("get_create_sql cannot create a relation of the type %q", kind)
+				b.failf("get_create_sql cannot create a relation of the type %q", kind)
+				return nil
 			}
 		}))),
 		file("relations/create_intermediate.sql", dispatched(gives("get_create_intermediate_sql", "relation, sql", func(b *build, args []py.Value) py.Value {
@@ -70,7 +71,7 @@ func dialectCreateMacros() []macro {
 			switch {
 			case py.Truth(args[0]):
 				b.checkContract(b.contract(relation.KindView), sql)
-				table.Temporary = true
+				table.Temporary = !b.target.Description.GetNaming().GetNoTemporaryTables()
 				return b.render(&pb.Stage{Stage: table.Proto(), Query: sql, SqlHeader: b.header()}) + ";"
 			case b.contractDDLShadowed():
 				return genericCreateTable(b, args)

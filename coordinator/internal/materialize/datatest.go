@@ -30,13 +30,21 @@ func (b *build) dataTest() []*relation.Relation {
 	config := b.node.Config
 	failing := b.text("get_limit_subquery_sql", b.sql(), config.Get("limit"))
 	var stored []*relation.Relation
-	header := b.header()
+	header := b.testHeader()
 	if py.Truth(b.callPure("should_store_failures")) {
 		target := b.storeFailures(failing)
 		failing, stored, header = "select *\nfrom "+target.Render(), []*relation.Relation{target}, ""
 	}
 	b.fetchMain(header, b.text("get_test_sql", failing, config.Get("fail_calc"), config.Get("warn_if"), config.Get("error_if"), nil))
 	return stored
+}
+
+// testHeader is a test's `sql_header`, which dbt runs only if the project asks.
+func (b *build) testHeader() string {
+	if b.c.Runtime.Projects.Flags.RequireSQLHeaderInTestConfigs {
+		return b.header()
+	}
+	return ""
 }
 
 // fetchMain makes a query the node's main statement. Alone, it needs no transaction.

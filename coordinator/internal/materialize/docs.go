@@ -26,9 +26,9 @@ func (b *build) persistDocs(target *relation.Relation, model py.Value, forRelati
 
 // comment sends an operation, or the SQL of the macro that it stands for if the project overrides that.
 func (b *build) comment(operation *pb.Comment, macro string, args ...py.Value) {
-	if b.shadowed(macro) {
+	if b.shadowed(macro, "run_query") {
 		if sql := py.Strip(textOf(b.call(macro, args...))); sql != "" {
-			b.run("", sql)
+			b.runQuery(sql)
 		}
 	} else if b.require(pb.Capability_CAPABILITY_COMMENTS, "persist_docs") {
 		b.act("", operation)

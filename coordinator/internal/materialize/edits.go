@@ -64,7 +64,7 @@ func editMacros() []macro {
 			dispatched(gives("get_rename_sql", "relation, new_name", func(b *build, args []py.Value) py.Value {
 				kind := b.relation(args[0]).Kind
 				if !hasOwnMacros(kind) {
-					return b.failf("get_rename_sql cannot rename a relation of the type %q", kind)
+					b.failf("get_rename_sql cannot rename a relation of the type %q", kind)
 				}
 				return b.call("get_rename_"+kind+"_sql", args...)
 			})),

@@ -140,7 +140,7 @@ func (b *build) fixtureQuery(rows py.Value, columns fixtureColumns) string {
 		if b.node.IsEphemeral() {
 			hint = "give the rows of an ephemeral model with `format: sql`"
 		}
-		b.failf("the unit test takes its column types from %s, but that relation doesn't exist", b.c.Runtime.RelationOf(b.node).Render()).Hint = hint
+		b.failf("the unit test takes its column types from %s, but that relation doesn't exist", b.c.Runtime.RelationOf(b.node).Render()).WithHint("%s", hint)
 	}
 	b.callPure("validate_fixture_rows", rows, nil)
 	if !py.Truth(rows) {

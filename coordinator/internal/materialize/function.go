@@ -73,7 +73,9 @@ func (b *build) function() []*relation.Relation {
 	b.preHooks()
 	operation := b.functionOperation(target)
 	builder := operation.GetType() + "_function_" + operation.GetLanguage()
-	if b.shadowed(builder, "function_execute_build_sql") || b.functionPartsShadowed() {
+	// Most pairs of type and language have no built-in macro, and any that is written in Jinja takes over.
+	form, _ := b.c.Dispatch(builder, scope.BuiltinPackage)
+	if form != nil && !form.IsGo() || b.shadowed("function_execute_build_sql") || b.functionPartsShadowed() {
 		b.call("function_execute_build_sql", b.callValue(b.dispatch(builder), target), orNone(b.lookup(target)), target)
 	} else {
 		b.require(pb.Capability_CAPABILITY_FUNCTIONS, "functions")

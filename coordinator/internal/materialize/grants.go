@@ -62,7 +62,7 @@ func (b *build) applyGrants(target *relation.Relation, wanted py.Value, revoke b
 
 // heldGrants returns the grantees of each privilege on a relation.
 func (b *build) heldGrants(target *relation.Relation) *py.Dict {
-	if b.shadowed("get_show_grant_sql") {
+	if b.shadowed("get_show_grant_sql", "run_query") {
 		return b.grantsInTable(b.call("run_query", b.call("get_show_grant_sql", target)))
 	}
 	held := py.NewDict(0)

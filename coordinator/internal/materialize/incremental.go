@@ -1,17 +1,24 @@
 package materialize
 
 import (
+	"slices"
+
+	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/relation"
 	pb "tenon/sdk/adapterv1"
 )
 
 func (b *build) incremental() []*relation.Relation {
+	return b.incrementalBy(b.strategyNamed(b.node.Config.String("incremental_strategy")), true)
+}
+
+// incrementalBy rebuilds the table on every run unless it may extend it.
+func (b *build) incrementalBy(strategy strategy, mayExtend bool) []*relation.Relation {
 	target := b.c.This().WithKind(relation.KindTable)
 	b.lock(target)
 	existing := b.lookup(target)
-	strategy := b.strategyNamed(b.node.Config.String("incremental_strategy"))
 	onSchemaChange := b.text("incremental_validate_on_schema_change", b.node.Config.Get("on_schema_change"), schemaIgnore)
-	rebuild := existing == nil || existing.Kind != relation.KindTable || b.fullRefresh()
+	rebuild := !mayExtend || existing == nil || existing.Kind != relation.KindTable || b.fullRefresh()
 	b.preHooks()
 	if rebuild {
 		b.replace(target, b.firstScratch(target, existing), b.sql(), b.keyChecks(strategy)...)
@@ -27,23 +34,58 @@ func (b *build) incremental() []*relation.Relation {
 // increment stages the node's rows, fits the target's columns to them and folds them in.
 func (b *build) increment(target *relation.Relation, strategy strategy, onSchemaChange string) {
 	b.require(pb.Capability_CAPABILITY_INCREMENTAL, "incremental models")
+	checks := append(b.keyChecks(strategy), b.incrementChecks()...)
+	written := b.columnsReadAhead()
 	stage := b.stage(target, b.sql())
-	b.checkRows(stage, append(b.keyChecks(strategy), b.incrementChecks()...))
-	read := b.columns(stage, target)
-	staged, stored := read[0], read[1]
-	if !b.node.Contract.Enforced {
-		stored = b.widen(stage, target, staged, stored)
+	if written == nil || len(checks) > 0 || onSchemaChange != schemaIgnore || b.shadowed("process_schema_changes") {
+		b.checkRows(stage, checks)
+		read := b.columns(stage, target)
+		staged, stored := read[0], read[1]
+		if !b.node.Contract.Enforced {
+			stored = b.widen(stage, target, staged, stored)
+		}
+		written = b.fitSchema(onSchemaChange, stage, target, staged, stored)
 	}
-	written := b.fitSchema(onSchemaChange, stage, target, staged, stored)
 	b.fold(strategy, target, stage, written)
 	b.queue(&pb.Discard{Scratch: stage.Proto()})
 }
 
+// readAhead is a table's columns, and how many operations the session had seen when they were read.
+type readAhead struct {
+	columns    []*pb.Column
+	operations int
+}
+
+// lockAndReadAhead is lockEarly that also reads the table's columns, which may
+// let an increment stage and fold its rows in one batch.
+func (b *build) lockAndReadAhead() {
+	existing := b.lookup(b.c.This())
+	b.lock(b.c.This())
+	mode := b.node.Config.String("on_schema_change")
+	if existing != nil && (mode == "" || mode == schemaIgnore) && !b.shadowedForAdapter("get_columns_in_relation") {
+		columns := b.do(&pb.GetColumns{Relation: existing.Proto()}).GetColumns()
+		b.ahead = readAhead{columns, b.session.Operations()}
+	}
+	b.flush()
+}
+
+// columnsReadAhead returns nil unless those columns are still the table's, and none may need widening.
+func (b *build) columnsReadAhead() columnList {
+	bounded := slices.ContainsFunc(b.ahead.columns, func(column *pb.Column) bool { return column.CharSize != nil })
+	if len(b.ahead.columns) == 0 || b.ahead.operations != b.session.Operations() || bounded {
+		return nil
+	}
+	return py.ListOf(b.c.Runtime.Relations.Columns(b.ahead.columns))
+}
+
 // incrementChecks holds the staged rows to the constraints that the warehouse leaves to a query.
-func (b *build) incrementChecks() []rowCheck {
+func (b *build) incrementChecks() []rowCheck { return b.checkedContract().rowChecks(b) }
+
+// checkedContract returns the node's contract if any constraint may be left to a query, or else nil.
+func (b *build) checkedContract() *contract {
 	for _, enforcement := range b.target.Description.GetConstraints() {
 		if enforcement == pb.Enforcement_ENFORCEMENT_CHECKED {
-			return b.contract(relation.KindTable).rowChecks(b)
+			return b.contract(relation.KindTable)
 		}
 	}
 	return nil

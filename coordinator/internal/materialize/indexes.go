@@ -20,9 +20,9 @@ func (b *build) createIndexes(name *relation.Relation) {
 }
 
 func (b *build) addIndexes(name *relation.Relation) {
-	if b.shadowed("get_create_index_sql") {
+	if b.shadowed("get_create_index_sql", "run_query") {
 		for _, sql := range b.indexStatements(name) {
-			b.run("", sql)
+			b.runQuery(sql)
 		}
 	} else if indexes := b.configuredIndexes(); len(indexes) > 0 {
 		b.act("", &pb.AlterIndexes{Relation: name.Proto(), Create: indexes})

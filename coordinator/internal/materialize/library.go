@@ -2,6 +2,7 @@ package materialize
 
 import (
 	"slices"
+	"strings"
 
 	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/relation"
@@ -18,7 +19,7 @@ func Library(description *pb.Description) scope.Library {
 		materializedViewMacros(), cloneMacros(), functionMacros(), testMacros(), fixtureMacros(),
 	)
 	if slices.Contains(description.GetCapabilities(), pb.Capability_CAPABILITY_RENDER) {
-		for _, each := range slices.Concat(dialectCreateMacros(), dialectStrategyMacros()) {
+		for _, each := range slices.Concat(dialectCreateMacros(), dialectStrategyMacros(), dialectAliases(macros)) {
 			each.Name, each.Path, each.InAdapter = description.GetType()+"__"+each.Name, "macros/adapters.sql", true
 			macros = append(macros, each)
 		}
@@ -28,6 +29,26 @@ func Library(description *pb.Description) scope.Library {
 	}
 	loadSeed := method("load_agate_table", "", func(b *build, _ []py.Value) py.Value { return b.seedTable() })
 	return scope.Library{Macros: macros, Functions: []scope.Method{loadSeed}, AdapterMethods: adapterMethods()}
+}
+
+// dialectAliases returns the default__ forms that write the plugin's SQL already,
+// for projects that call them by the name that dbt's adapters give them.
+func dialectAliases(macros []macro) []macro {
+	names := []string{
+		"alter_column_comment", "alter_relation_comment", "drop_materialized_view", "drop_table", "drop_view",
+		"formatted_scalar_function_args_sql", "get_alter_materialized_view_as_sql", "get_create_index_sql",
+		"get_create_materialized_view_as_sql", "get_drop_index_sql", "get_incremental_default_sql", "get_incremental_microbatch_sql",
+		"get_materialized_view_configuration_changes", "get_rename_materialized_view_sql", "get_rename_table_sql", "get_rename_view_sql",
+		"get_replace_table_sql", "get_replace_view_sql", "get_show_grant_sql", "get_show_indexes_sql", "refresh_materialized_view", "snapshot_merge_sql",
+	}
+	var aliases []macro
+	for _, each := range macros {
+		if name, isDefault := strings.CutPrefix(each.Name, "default__"); isDefault && slices.Contains(names, name) {
+			each.Name = name
+			aliases = append(aliases, each)
+		}
+	}
+	return aliases
 }
 
 // materialization is a lifecycle under its name.

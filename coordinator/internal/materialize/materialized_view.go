@@ -70,7 +70,7 @@ func (b *build) planView(target, existing *relation.Relation) (viewAction, py.Va
 	case "continue":
 		b.warnf(changed+", so it is left as it is", target.Render(), mode)
 	case "fail":
-		b.fail(diag.Runtime, changed, target.Render(), mode).WithHint("run with --full-refresh, or set it to 'apply'").Cause = scope.ErrFailFast
+		b.fail(diag.Runtime, changed, target.Render(), mode).WithHint("run with --full-refresh, or set it to 'apply'").mistake.Cause = scope.ErrFailFast
 	default:
 		b.note(events.Debug, "Altering %s", target.Render())
 		return viewAlter, changes

@@ -118,6 +118,9 @@ func (b *build) publish(target, scratch *relation.Relation) {
 	}
 	publish.Existing, publish.Backup = existing.Proto(), backup.Proto()
 	b.reportDropped(target, b.queue(publish))
+	// A plugin may have no use for these names, and so miss what a killed run left under them.
+	b.drop(b.lookup(scratch))
+	b.drop(b.lookup(backup))
 }
 
 // swap is publish in dbt's visible steps, for a project that overrides one of them.
@@ -150,7 +153,7 @@ func (b *build) stage(target *relation.Relation, sql string) *relation.Relation 
 	}
 	b.begin()
 	b.checkContract(b.contract(relation.KindView), sql)
-	b.queue(&pb.Stage{Stage: stage.Proto(), Query: sql, SqlHeader: b.header()})
+	b.queue(&pb.Stage{Stage: stage.Proto(), Target: target.Proto(), Query: sql, SqlHeader: b.header()})
 	return stage
 }
 
@@ -160,12 +163,27 @@ func (b *build) stageShadowed() bool {
 
 func (b *build) stageName(target *relation.Relation) *relation.Relation {
 	stage := b.relation(b.callPure("make_temp_relation", target)).Clone()
-	stage.Kind, stage.Temporary = relation.KindTable, true
+	lasting := b.target.Description.GetNaming().GetNoTemporaryTables()
+	if lasting && !b.shadowed("make_temp_relation") {
+		// With no time in the name, the next run finds what a killed one left.
+		suffix := "__dbt_stage"
+		if batch := b.c.Batch(); batch != nil && b.target.Can(pb.Capability_CAPABILITY_CONCURRENT_BATCHES) {
+			suffix += "_" + batch.ID
+		}
+		if fixed, err := target.WithSuffix(suffix); b.check(err) {
+			stage = fixed
+		}
+	}
+	stage.Kind, stage.Temporary = relation.KindTable, !lasting
 	return stage
 }
 
 // declared runs a materialization that the plugin implements, between the usual hooks, grants and docs.
 func (b *build) declared(m *pb.Materialization) []*relation.Relation {
+	if own := m.GetStrategy(); own != "" {
+		key := m.GetIncrementalConfigKey()
+		return b.incrementalBy(strategy{macro: strategyMacro(own), resolved: own}, key == "" || b.node.Config.Bool(key))
+	}
 	target := b.c.This().WithKind(m.GetRelationKind())
 	b.lock(target)
 	existing := b.lookup(target)

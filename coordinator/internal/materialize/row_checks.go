@@ -36,7 +36,7 @@ func (b *build) reject(rows *relation.Relation, check rowCheck, result *adapter.
 		b.do(&pb.Discard{Scratch: rows.Proto()})
 	}
 	if found := b.fetched(result); found != nil {
-		b.fail(diag.Runtime, "%s: (%s)", check.problem, strings.Join(mapped(found.Rows()[0], cellText), ", ")).Hint = check.hint
+		b.fail(diag.Runtime, "%s: (%s)", check.problem, strings.Join(mapped(found.Rows()[0], cellText), ", ")).WithHint("%s", check.hint)
 	}
 }
 

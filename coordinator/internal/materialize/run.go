@@ -115,8 +115,12 @@ func (j *job) runModel() error {
 		return b.release()
 	}
 	name := j.Node.Config.Materialized()
-	// These never ask what exists while they compile, so their lock can wait for their write.
-	if !slices.Contains([]string{"table", "view", "seed"}, name) {
+	switch name {
+	case "table", "view", "seed":
+		// These never ask what exists while they compile, so their lock can wait for their write.
+	case "incremental":
+		b.lockAndReadAhead()
+	default:
 		b.lockEarly()
 	}
 	j.compile(b)
@@ -161,7 +165,7 @@ func (j *job) start(node *manifest.Node, session *adapter.Session) *build {
 func (j *job) compile(b *build) {
 	b.check(j.outcome.Timed("compile", func() error {
 		if b.err != nil || b.node.Type == manifest.TypeSeed || j.Clone {
-			return nil
+			return b.err
 		}
 		return j.compiler.Compile(b.c)
 	}))

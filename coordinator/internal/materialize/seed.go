@@ -12,6 +12,7 @@ import (
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/relation"
+	"tenon/coordinator/internal/scope"
 	"tenon/coordinator/internal/seed"
 	"tenon/coordinator/internal/table"
 	pb "tenon/sdk/adapterv1"
@@ -49,7 +50,14 @@ func (b *build) seed() []*relation.Relation {
 	if fullRefresh {
 		code = "CREATE"
 	}
-	b.storeMain(fmt.Sprintf("%s %d", code, rows), code, rows)
+	if message := fmt.Sprintf("%s %d", code, rows); !b.shadowed("noop_statement") {
+		b.storeMain(message, code, rows)
+	} else if b.flush() {
+		_, err := b.c.CallWith("noop_statement", py.Args{
+			Positional: []py.Value{scope.MainResult, message, code, rows}, Keywords: []py.Keyword{{Name: "caller", Value: constant("-- " + message)}},
+		})
+		b.check(err)
+	}
 	b.grantsAndDocs(target, existing, rebuilt)
 	if rebuilt {
 		b.createIndexes(target)
@@ -116,12 +124,25 @@ func (b *build) quotesSeedColumns() bool {
 func (b *build) seedColumns(file *seed.Seed) []*pb.ColumnDefinition {
 	quote := b.quotesSeedColumns()
 	return mapped(file.Columns, func(column seed.Column) *pb.ColumnDefinition {
-		return &pb.ColumnDefinition{Name: column.Name, Type: cmp.Or(column.Declared, b.seedType(column)), Quote: quote}
+		return &pb.ColumnDefinition{Name: column.Name, Type: b.seedType(column), Quote: quote}
 	})
 }
 
-// seedType returns the warehouse's type for what a column was found to hold.
+// declaredSeedType returns an entry of `column_types`, which an adapter's macro may respell.
+func (b *build) declaredSeedType(written string) string {
+	if form := b.c.Runtime.Dispatch(b.node.Package, "seed_column_type", scope.BuiltinPackage); form != nil && written != "" {
+		respelt, err := b.c.CallMacro(form, py.Args{Positional: []py.Value{written}})
+		b.check(err)
+		return py.Strip(py.Str(respelt))
+	}
+	return written
+}
+
+// seedType returns a column's declared type, or else the warehouse's for what it was found to hold.
 func (b *build) seedType(column seed.Column) string {
+	if column.Declared != "" {
+		return b.declaredSeedType(column.Declared)
+	}
 	name := b.typeFor(column.Type)
 	if column.Type == seed.Decimal && !strings.Contains(name, "(") {
 		return fmt.Sprintf("%s(%d,%d)", name, column.Precision, column.Scale)
@@ -166,7 +187,7 @@ func (b *build) canReload(target *relation.Relation, file *seed.Seed, columns []
 // load streams the file into a table that the queued operation makes ready, one batch in memory at a time.
 func (b *build) load(into *relation.Relation, file *seed.Seed, columns []*pb.ColumnDefinition, ready *adapter.Result) {
 	first := &adapter.Result{}
-	b.waiting = append(b.waiting, func() { b.writeRunFile(slices.Concat(ready.GetStatements(), first.GetStatements())) })
+	b.waiting = append(b.waiting, func() { b.writeRunFile(slices.Concat(chiefStatements(ready), chiefStatements(first))) })
 	if b.rowCount(file) == 0 {
 		return
 	}

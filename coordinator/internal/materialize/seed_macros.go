@@ -17,7 +17,7 @@ const insertBatchRows = 10_000
 
 func (b *build) seedMacrosShadowed() bool {
 	return b.shadowed("create_csv_table", "reset_csv_table", "load_csv_rows", "get_csv_sql", "get_batch_size", "get_binding_char",
-		"get_seed_column_quoted_csv") || b.shadowedForAdapter("truncate_relation")
+		"get_seed_column_quoted_csv", "statement") || b.shadowedForAdapter("truncate_relation")
 }
 
 // offerSeedTable lets hooks read the rows with load_result('agate_table'), if any might.
@@ -33,7 +33,8 @@ func (b *build) offerSeedTable() {
 // loadByMacros loads a seed in place through dbt's macros, with its rows in memory.
 func (b *build) loadByMacros(existing *relation.Relation, fullRefresh bool, count int64) {
 	model, rows := b.c.Value("model"), b.seedTable()
-	var created, inserted py.Value = nil, ""
+	var created py.Value
+	var inserted py.Value = ""
 	if existing == nil {
 		created = b.call("create_csv_table", model, rows)
 	} else {
@@ -53,7 +54,7 @@ func createSeedTable(b *build, args []py.Value) py.Value {
 	create := &pb.Prepare{Target: target.Proto(), Scratch: target.Proto()}
 	for i, name := range b.columnNames(args[1]) {
 		create.Columns = append(create.Columns, &pb.ColumnDefinition{
-			Name: name, Quote: b.quotesSeedColumns(), Type: cmp.Or(textOf(declared.Value(name)), py.Str(convertType(b, []py.Value{args[1], int64(i)}))),
+			Name: name, Quote: b.quotesSeedColumns(), Type: cmp.Or(b.declaredSeedType(textOf(declared.Value(name))), py.Str(convertType(b, []py.Value{args[1], int64(i)}))),
 		})
 	}
 	sql := b.render(create)

@@ -16,7 +16,7 @@ func (b *build) snapshot() []*relation.Relation {
 	target := b.c.This().WithKind(relation.KindTable)
 	b.require(pb.Capability_CAPABILITY_SNAPSHOTS, "snapshots")
 	b.lock(target)
-	existing := b.lookup(target)
+	existing := b.snapshotTable(target)
 	if existing != nil && existing.Kind != relation.KindTable {
 		b.failf("the snapshot %s must be a table, but %s is a %s", b.node.Name, target.Render(), existing.Kind).
 			WithHint("drop it, or give the snapshot another name")
@@ -35,6 +35,18 @@ func (b *build) snapshot() []*relation.Relation {
 	b.postHooks()
 	b.finish()
 	return []*relation.Relation{target}
+}
+
+// snapshotTable is lookup, which for snapshots stands for get_or_create_relation.
+func (b *build) snapshotTable(target *relation.Relation) *relation.Relation {
+	if !b.shadowed("get_or_create_relation") {
+		return b.lookup(target)
+	}
+	answer := b.items(b.call("get_or_create_relation", target.Database, target.Schema, target.Identifier, target.Kind))
+	if len(answer) == 2 && py.Truth(answer[0]) {
+		return b.relation(answer[1])
+	}
+	return nil
 }
 
 // startHistory builds a snapshot's table, with a first version of each row.
@@ -89,19 +101,21 @@ func (b *build) stageChanges(target *relation.Relation, strategy py.Value, sql s
 		b.run("", b.sqlFrom("create_table_as", true, stage, b.call("snapshot_staging_table", strategy, sql, target)))
 		return stage
 	}
-	changes := b.changesOperation(target, strategy, sql)
-	changes.Stage, changes.SqlHeader = stage.Proto(), b.header()
+	changes := b.changesOperation(target, strategy, b.header(), sql)
+	changes.Stage = stage.Proto()
 	b.queue(changes)
 	return stage
 }
 
-func (b *build) changesOperation(target *relation.Relation, strategy py.Value, sql string) *pb.StageSnapshot {
+// changesOperation runs the header, reads the columns of both sides and returns an operation that lacks only its stage.
+func (b *build) changesOperation(target *relation.Relation, strategy py.Value, header, sql string) *pb.StageSnapshot {
 	b.refuseOverrides("snapshot_staging_table", "get_dbt_valid_to_current", "unique_key_fields", "unique_key_join_on", "unique_key_is_null", "unique_key_is_not_null")
-	stored := b.columns(target)[0]
+	read := b.columnsLater(target)
+	fresh, stored := b.queryColumnNames(header, sql), read()[0]
 	b.checkSnapshotTarget(stored, b.metaColumns(), recordsDeletes(strategy))
 	return &pb.StageSnapshot{
 		Target: target.Proto(), Query: sql, Snapshot: b.snapshotRules(strategy),
-		SourceColumns: namesOf(b.describe(b.header(), sql)[0]), TargetColumns: namesOf(stored),
+		SourceColumns: fresh, TargetColumns: namesOf(stored),
 	}
 }
 
@@ -220,7 +234,7 @@ func snapshotMacros() []macro {
 				return names
 			}),
 			dispatched(reads("snapshot_staging_table", "strategy, source_sql, target_relation", func(b *build, args []py.Value) py.Value {
-				return b.render(b.changesOperation(b.relation(args[2]), args[0], py.Str(args[1])))
+				return b.render(b.changesOperation(b.relation(args[2]), args[0], "", py.Str(args[1])))
 			})),
 			dispatched(gives("build_snapshot_table", "strategy, sql", func(b *build, args []py.Value) py.Value {
 				b.refuseOverrides("build_snapshot_table", "get_dbt_valid_to_current")

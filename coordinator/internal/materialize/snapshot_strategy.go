@@ -101,8 +101,9 @@ func watchedColumns(b *build, args []py.Value) py.Value {
 	} else if !py.Equal(args[2], "all") {
 		b.failf("check_cols is %s, but must be 'all' or a list of columns", py.Repr(args[2]))
 	}
-	watched := namesOf(b.describe(b.header(), sql)[0])
-	stored, exists := py.ListOf(namesOf(b.columns(b.c.This())[0])), b.dispatch("snapshot_check_column_exists")
+	read := b.columnsLater(b.c.This())
+	watched := b.queryColumnNames("", sql)
+	stored, exists := py.ListOf(namesOf(read()[0])), b.dispatch("snapshot_check_column_exists")
 	for _, name := range watched {
 		if py.Truth(b.callValue(exists, name, stored)) {
 			kept.Append(b.target.Quote(name))

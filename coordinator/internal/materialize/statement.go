@@ -1,6 +1,7 @@
 package materialize
 
 import (
+	"slices"
 	"strings"
 
 	"tenon/coordinator/internal/adapter"
@@ -36,6 +37,16 @@ func (b *build) statement(name string, execute *pb.Execute, begin bool) {
 // run is statement for SQL that writes.
 func (b *build) run(name, sql string) { b.statement(name, &pb.Execute{Sql: sql}, true) }
 
+// runQuery is run for the steps that dbt sends through `run_query`.
+func (b *build) runQuery(sql string) {
+	if !b.shadowed("run_query") {
+		b.run("", sql)
+		return
+	}
+	b.begin()
+	b.call("run_query", sql)
+}
+
 // act is run for an operation.
 func (b *build) act(name string, operation adapter.Operation) {
 	if b.shadowed("statement") {
@@ -54,7 +65,7 @@ func (b *build) keep(name string, result *adapter.Result) {
 	}
 	b.waiting = append(b.waiting, func() {
 		if len(result.GetStatements()) > 0 {
-			b.writeRunFile(result.GetStatements())
+			b.writeRunFile(chiefStatements(result))
 		}
 		if result.Result == nil || result.GetFailure() != nil {
 			return
@@ -71,6 +82,17 @@ func (b *build) fetched(result *adapter.Result) *table.Table {
 	rows, err := table.FromBatches(mapped(result.GetColumns(), (*pb.Column).GetName), result.Batches)
 	b.check(err)
 	return rows
+}
+
+// chiefStatements returns the SQL that an operation sent, less what only tidied up.
+func chiefStatements(result *adapter.Result) []string {
+	var chief []string
+	for i, sql := range result.GetStatements() {
+		if !slices.Contains(result.GetHousekeeping(), int32(i)) {
+			chief = append(chief, sql)
+		}
+	}
+	return chief
 }
 
 // writeRunFile saves the main statements, without the query comment.

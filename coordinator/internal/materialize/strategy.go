@@ -121,7 +121,11 @@ func (b *build) fold(s strategy, target, stage *relation.Relation, columns colum
 		b.run(scope.MainResult, b.sqlFrom(s.macro, py.DeepCopy(arguments.dict())))
 		return
 	}
-	b.act(scope.MainResult, b.foldOperation(s.resolved, arguments))
+	fold := b.foldOperation(s.resolved, arguments)
+	if contract := b.checkedContract(); contract != nil {
+		fold.Unique = slices.DeleteFunc(contract.checked, func(c *pb.Constraint) bool { return c.GetType() != "unique" && c.GetType() != "primary_key" })
+	}
+	b.act(scope.MainResult, fold)
 }
 
 func (b *build) foldOperation(strategy string, a foldArguments) *pb.Fold {

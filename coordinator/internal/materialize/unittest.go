@@ -2,6 +2,7 @@ package materialize
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -41,7 +42,7 @@ func unitTestNode(test, model *manifest.Node) *manifest.Node {
 	if model.IsVersioned() {
 		node.Name += "_v" + py.Str(model.Model.Version)
 	}
-	node.Database, node.Schema, node.Alias, node.Path = model.Database, model.Schema, node.Name, node.Name+".sql"
+	node.Database, node.Schema, node.Alias, node.Path = model.Database, model.Schema, node.Name, filepath.Join(filepath.Dir(test.OriginalFilePath), node.Name+".sql")
 	node.RawCode, node.Language = model.RawCode, model.Language
 	config := test.Config.Dict().Copy()
 	config.Update(py.DictOf("materialized", "unit", "expected_rows", py.NewList(), "expected_sql", nil))
@@ -88,6 +89,8 @@ func (b *build) compileUnitTest(model *manifest.Node) {
 	b.check(err)
 	b.node.SetCompiled(&manifest.Compiled{Code: sql, Path: path})
 	b.c.SetCompiled(sql)
+	// To the materialization, `this` is the test and no longer a fixture.
+	b.c.Set("this", b.c.Runtime.RelationOf(b.node))
 }
 
 // inputID returns the id of the resource that a fixture stands in for.
@@ -130,16 +133,16 @@ func (b *build) unitTest() []*relation.Relation {
 	if expected == "" {
 		expected = b.text("get_expected_sql", rows, columns.types, columns.quoted)
 	}
-	b.fetchMain(b.header(), b.text("get_unit_test_sql", sql, expected, py.NewList(mapped(compared, columns.quoted.Value)...)))
+	b.fetchMain(b.testHeader(), b.text("get_unit_test_sql", sql, expected, py.NewList(mapped(compared, columns.quoted.Value)...)))
 	return nil
 }
 
 // outputColumns returns the columns of the model under test, whose types the expected values take.
 func (b *build) outputColumns(sql string) columnList {
 	if !b.shadowed("get_columns_for_unit_tests") && !b.stageShadowed() {
-		return b.describe(b.header(), sql)[0]
+		return b.describe(b.testHeader(), sql)[0]
 	}
-	stage := b.stage(b.c.Runtime.RelationOf(b.node), b.text("get_empty_subquery_sql", sql))
+	stage := b.stage(b.c.This(), b.text("get_empty_subquery_sql", sql))
 	return py.NewList(b.items(b.call("get_columns_for_unit_tests", stage))...)
 }
 

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"strings"
 	"sync/atomic"
 
@@ -250,4 +251,14 @@ func (n *Node) Column(name string) *Column {
 		}
 	}
 	return nil
+}
+
+// CompareVersions orders versions as numbers if both are, and else as text.
+func CompareVersions(a, b py.Value) int {
+	x, errA := py.ToFloat(a)
+	y, errB := py.ToFloat(b)
+	if errA != nil || errB != nil {
+		return cmp.Compare(py.Str(a), py.Str(b))
+	}
+	return cmp.Compare(x, y)
 }

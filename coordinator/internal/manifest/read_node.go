@@ -77,6 +77,12 @@ func readTypeFields(node *Node, f fields) {
 	case TypeMetric, TypeSemanticModel, TypeSavedQuery:
 		node.Semantic = f.without("name", "resource_type", "package_name", "path", "original_file_path", "unique_id", "fqn",
 			"description", "meta", "sources", "metrics", "tags", "config", "unrendered_config", "group", "depends_on", "refs", "created_at")
+		for _, dimension := range Items(f.get("dimensions")) {
+			// dbt 1.12 writes this field although its schema has none, and it would count as a change.
+			if dimension := dictOf(dimension); dimension != nil {
+				dimension.Delete("datatype")
+			}
+		}
 		if node.Type != TypeMetric && f.get("description") == "" {
 			node.Semantic = node.Semantic.Copy()
 			node.Semantic.Set("description", "")

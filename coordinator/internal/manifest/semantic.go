@@ -76,13 +76,14 @@ func describeMetaConfig(w *writer, node *Node) {
 }
 
 func describeSemanticModel(w *writer, node *Node, own fields) {
-	w.inline(own.without("model", "entities", "measures"))
-	for _, list := range []string{"entities", "measures"} {
-		w.arrayField(list)
-		for _, element := range Items(own.get(list)) {
+	w.inline(own.without("model", "entities", "measures", "dimensions"))
+	// Each kind of element has one field here that manifest.json lacks.
+	for _, kind := range []struct{ list, extra string }{{"entities", "metadata"}, {"measures", "metadata"}, {"dimensions", "datatype"}} {
+		w.arrayField(kind.list)
+		for _, element := range Items(own.get(kind.list)) {
 			w.beginObject()
 			w.inline(dictOf(element))
-			w.nullField("metadata")
+			w.nullField(kind.extra)
 			w.endObject()
 		}
 		w.endArray()

@@ -144,7 +144,7 @@ func (l *loader) latestVersion(p patch, versions []*yaml.Node) (latest py.Value,
 			return nil, false
 		}
 		names = append(names, py.Str(v.Scalar))
-		if latest == nil || compareVersions(v.Scalar, latest) > 0 {
+		if latest == nil || manifest.CompareVersions(v.Scalar, latest) > 0 {
 			latest = v.Scalar
 		}
 	}
@@ -158,16 +158,6 @@ func (l *loader) latestVersion(p patch, versions []*yaml.Node) (latest py.Value,
 		return nil, false
 	}
 	return named.Scalar, true
-}
-
-// compareVersions orders versions as numbers if both are, and else as text.
-func compareVersions(a, b py.Value) int {
-	x, errA := py.ToFloat(a)
-	y, errB := py.ToFloat(b)
-	if errA != nil || errB != nil {
-		return cmp.Compare(py.Str(a), py.Str(b))
-	}
-	return cmp.Compare(x, y)
 }
 
 // fileOfVersion finds a version's node: NAME_vV or `defined_in`, or for the latest also NAME.

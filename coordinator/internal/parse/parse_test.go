@@ -50,7 +50,7 @@ func TestFields(t *testing.T) {
 }
 
 func TestSameFilesGiveSameBytes(t *testing.T) {
-	if written(t, shop(t)) != written(t, shop(t)) {
+	if first, second := written(t, shop(t)), written(t, shop(t)); first != second {
 		t.Error("two parses of one project differ")
 	}
 }

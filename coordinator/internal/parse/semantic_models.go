@@ -138,7 +138,6 @@ func (l *loader) newSemanticModel(e *entry, name string, config *yaml.Node) *sem
 func (m *semanticModel) addDimension(node *yaml.Node) {
 	dimension := m.newElement(dimensionShape, node)
 	dimension.Set("metadata", nil)
-	dimension.Set("datatype", nil)
 	m.dimensions = append(m.dimensions, dimension)
 }
 

@@ -1,9 +1,7 @@
 package scope
 
 import (
-	"cmp"
 	"fmt"
-	"strconv"
 
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/manifest"
@@ -16,7 +14,7 @@ func (rt *Runtime) newestVersions() map[[2]string]string {
 	for _, node := range rt.manifest.Nodes {
 		if node.IsVersioned() {
 			key, version := [2]string{node.Package, node.Name}, py.Str(node.Model.Version)
-			if known, ok := newest[key]; !ok || compareVersions(version, known) > 0 {
+			if known, ok := newest[key]; !ok || manifest.CompareVersions(version, known) > 0 {
 				newest[key] = version
 			}
 		}
@@ -24,20 +22,10 @@ func (rt *Runtime) newestVersions() map[[2]string]string {
 	return newest
 }
 
-// compareVersions orders two versions as numbers if both are, and else as text.
-func compareVersions(a, b string) int {
-	x, errX := strconv.ParseFloat(a, 64)
-	y, errY := strconv.ParseFloat(b, 64)
-	if errX == nil && errY == nil {
-		return cmp.Compare(x, y)
-	}
-	return cmp.Compare(a, b)
-}
-
 // noteUnpinnedRef tells a node that follows a model's latest version when a newer one is on its way.
 func (c *Context) noteUnpinnedRef(latest *manifest.Node) {
 	version, newest := py.Str(latest.Model.Version), c.Runtime.newest()[[2]string{latest.Package, latest.Name}]
-	if compareVersions(newest, version) <= 0 {
+	if manifest.CompareVersions(newest, version) <= 0 {
 		return
 	}
 	c.Runtime.Log.Emit(events.Event{

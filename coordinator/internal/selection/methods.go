@@ -1,7 +1,6 @@
 package selection
 
 import (
-	"cmp"
 	"maps"
 	"os"
 	"path"
@@ -177,20 +176,10 @@ func versionOf(node *manifest.Node) []string {
 		return []string{"latest"}
 	case node.Model.LatestVersion == nil:
 		return nil
-	case compareVersions(node.Model.Version, node.Model.LatestVersion) > 0:
+	case manifest.CompareVersions(node.Model.Version, node.Model.LatestVersion) > 0:
 		return []string{"prerelease"}
 	}
 	return []string{"old"}
-}
-
-// compareVersions orders model versions as numbers where both are, and otherwise as text.
-func compareVersions(a, b py.Value) int {
-	first, firstErr := py.ToFloat(a)
-	second, secondErr := py.ToFloat(b)
-	if firstErr == nil && secondErr == nil {
-		return cmp.Compare(first, second)
-	}
-	return cmp.Compare(py.Str(a), py.Str(b))
 }
 
 func pathsOf(node *manifest.Node) []string {

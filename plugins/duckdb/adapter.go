@@ -9,8 +9,8 @@ package duckdb
 import (
 	"context"
 	"embed"
-	"io/fs"
 	"slices"
+	"sync/atomic"
 
 	"tenon/plugins/duckdb/internal/embedded"
 	"tenon/sdk"
@@ -29,6 +29,8 @@ var macroFiles embed.FS
 type Adapter struct {
 	instances embedded.Cache
 	locks     lockTable
+	// busy counts the connections that are in a statement or a transaction.
+	busy atomic.Int32
 }
 
 // Describe implements sdk.Adapter.
@@ -52,7 +54,7 @@ func (*Adapter) Describe(string) *pb.Description {
 			sdk.ConfigKeys[externalConfig](), sdk.ConfigKeys[mergeConfig](), sdk.ConfigKeys[tableConfig](),
 			sdk.ConfigKeys[tableFunctionConfig](), []string{"indexes"},
 		),
-		MacroFiles: macros(),
+		MacroFiles: sdk.MacroFiles(macroFiles),
 		Capabilities: []pb.Capability{
 			pb.Capability_CAPABILITY_TRANSACTIONS, pb.Capability_CAPABILITY_VIEWS, pb.Capability_CAPABILITY_SCHEMAS,
 			pb.Capability_CAPABILITY_RELATION_EDITS, pb.Capability_CAPABILITY_LOCKS, pb.Capability_CAPABILITY_DESCRIBE_QUERY,
@@ -78,15 +80,6 @@ func (*Adapter) Describe(string) *pb.Description {
 
 func naming() *pb.Naming {
 	return &pb.Naming{Quote: `"`, CaseInsensitive: true, BareSubqueries: true, SourceLocationKey: "external_location"}
-}
-
-func macros() []*pb.MacroFile {
-	// Reading what is embedded cannot fail.
-	paths, _ := fs.Glob(macroFiles, "macros/*.sql")
-	return mapped(paths, func(path string) *pb.MacroFile {
-		source, _ := macroFiles.ReadFile(path)
-		return &pb.MacroFile{Path: path, Source: string(source)}
-	})
 }
 
 // target is a checked profile.
@@ -126,8 +119,14 @@ func (t *target) Values() *pb.ValueMap {
 	values := t.Target.Values()
 	values.Entries = slices.DeleteFunc(values.Entries, func(entry *pb.Entry) bool { return !slices.Contains(shown, entry.GetKey()) })
 	for _, entry := range values.Entries {
-		// These three name things, and must reach Jinja whole.
-		if !slices.Contains([]string{"database", "schema", "external_root"}, entry.GetKey()) {
+		switch key := entry.GetKey(); {
+		case key == "database" || key == "schema" || key == "external_root":
+			// These name things, and must reach Jinja whole.
+		case key == "settings" && !isSet(entry.GetValue()):
+			entry.Value = sdk.ValueOf(&pb.ValueMap{})
+		case entry.GetValue().GetList() != nil && !isSet(entry.GetValue()):
+			entry.Value = &pb.Value{}
+		default:
 			entry.Value = masked(entry.GetValue(), t.Secrets())
 		}
 	}

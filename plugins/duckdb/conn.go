@@ -1,9 +1,9 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -12,14 +12,6 @@ import (
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"
-)
-
-const (
-	// conflictPatience is how long a transaction is repeated while another's write
-	// is in its way. The other may hold that write for a whole model's build.
-	conflictPatience = 10 * time.Minute
-	// The pause before a repeat doubles from the first of these to the second.
-	firstConflictPause, longestConflictPause = 2 * time.Millisecond, time.Second
 )
 
 // conn is a session's connection.
@@ -41,6 +33,8 @@ type conn struct {
 	writes []string
 	// unrepeatable is set once the transaction has loaded rows or written a file.
 	unrepeatable bool
+	// busy is whether the conn counts in Adapter.busy.
+	busy bool
 }
 
 var _ sqladapter.TransactionReporter = (*conn)(nil)
@@ -49,6 +43,7 @@ func (c *conn) InTransaction() bool { return c.begin != "" }
 
 func (c *conn) Close() error {
 	c.link.Close()
+	c.setBusy(false)
 	c.database.adapter.locks.free(c)
 	c.database.disconnected()
 	return nil
@@ -65,13 +60,7 @@ func (c *conn) Run(ctx context.Context, statement *sqladapter.Statement) error {
 		}
 		return nil
 	case sqladapter.EndsTransaction:
-		defer func() { c.begin, c.begun, c.writes, c.unrepeatable = "", false, nil, false }()
-		if !c.begun {
-			return nil
-		}
-		if startsWith(statement.SQL, "rollback", "abort") {
-			return failure(c.abandon(ctx), statement.SQL)
-		}
+		return failure(c.end(ctx, statement), statement.SQL)
 	}
 	// A read-only transaction guards the databases, but not files or the process.
 	if c.readOnly && startsWith(statement.SQL, "copy", "export", "attach", "detach", "install", "force", "checkpoint") {
@@ -80,29 +69,37 @@ func (c *conn) Run(ctx context.Context, statement *sqladapter.Statement) error {
 	return failure(c.persist(ctx, statement), statement.SQL)
 }
 
+// end commits or rolls back. Whatever a commit leaves open is rolled back too.
+func (c *conn) end(ctx context.Context, statement *sqladapter.Statement) (err error) {
+	if c.begun && startsWith(statement.SQL, "commit", "end") {
+		err = c.persist(ctx, statement)
+	}
+	err = cmp.Or(err, c.abandon(ctx))
+	c.begin, c.writes, c.unrepeatable = "", nil, false
+	return err
+}
+
 // persist runs a statement, again after a conflict or an error that the profile's `retries` names.
 func (c *conn) persist(ctx context.Context, statement *sqladapter.Statement) error {
-	var giveUp time.Time
-	pause, attempts, retries := firstConflictPause, 1, c.database.profile.Retries
+	var waiting conflictWait
+	attempts, retries := 1, c.database.profile.Retries
 	for {
+		c.setBusy(true)
 		err := c.try(ctx, statement)
+		c.setBusy(c.begun)
 		refusal, refused := errors.AsType[*embedded.Error](err)
 		if !refused || c.unrepeatable {
 			return err
 		}
-		if giveUp.IsZero() {
-			giveUp = time.Now().Add(conflictPatience)
-		}
 		var delay time.Duration
-		switch {
-		case refusal.IsConflict() && time.Now().Before(giveUp):
-			// Chance keeps two losers from meeting again.
-			delay, pause = pause/2+rand.N(pause/2), min(2*pause, longestConflictPause)
-		case retries != nil && attempts < retries.QueryAttempts && retries.covers(refusal.Type):
+		if refusal.IsConflict() {
+			delay = waiting.next(c)
+		} else if retries != nil && attempts < retries.QueryAttempts && retries.covers(refusal.Type) {
 			delay = retryDelay(attempts)
 			attempts++
 			c.notify("Trying again in " + delay.String() + " after a DuckDB " + refusal.Type + " error")
-		default:
+		}
+		if delay == 0 {
 			return err
 		}
 		if err := errors.Join(c.abandon(ctx), sleep(ctx, delay)); err != nil {
@@ -117,6 +114,7 @@ func (c *conn) abandon(ctx context.Context) error {
 		return nil
 	}
 	c.begun = false
+	defer c.setBusy(false)
 	return c.link.Exec(context.WithoutCancel(ctx), "rollback")
 }
 

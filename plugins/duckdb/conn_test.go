@@ -71,7 +71,7 @@ func TestFailuresPointAtTheFault(t *testing.T) {
 	for sql, at := range map[string]string{
 		"select 'größe', nope from range(1)": "nope",
 		"select 'größe' from from":           "from",
-		"select 'größe'\x00, 2":       "\x00",
+		"select 'größe'\x00, 2":              "\x00",
 	} {
 		failure := c.try(execute(sql)).GetFailure()
 		if rest := string([]rune(failure.GetSql())[max(failure.GetPosition(), 1)-1:]); rest != sql[strings.LastIndex(sql, at):] || strings.Contains(failure.GetMessage(), "LINE 1") {
@@ -128,6 +128,23 @@ func TestConflictingTransactionsTakeTurns(t *testing.T) {
 	}
 	group.Wait()
 	first.wantRows("select n, (select count(*) from audit.log), (select count(*) from duckdb_tables() where table_name like 'model%') from counter", "20|20|20")
+}
+
+func TestConflictWithNobodyIsGivenUp(t *testing.T) {
+	c := &conn{database: &database{adapter: &Adapter{}}, notify: func(string) {}}
+	repeats := func() (count int) {
+		for wait := (conflictWait{}); count < 100 && wait.next(c) > 0; {
+			count++
+		}
+		return count
+	}
+	if got := repeats(); got != maxLoneConflicts-1 {
+		t.Errorf("alone, it was repeated %d times", got)
+	}
+	(&conn{database: c.database}).setBusy(true)
+	if got := repeats(); got != 100 {
+		t.Errorf("beside a busy connection, it was given up after %d repeats", got)
+	}
 }
 
 func TestListedErrorsAreRetried(t *testing.T) {

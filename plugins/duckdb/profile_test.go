@@ -179,3 +179,21 @@ func TestHeldFileIsWaitedFor(t *testing.T) {
 	}()
 	patient.wantRows("from orders", "1")
 }
+
+func FuzzTextReaders(f *testing.F) {
+	for _, seed := range []string{"host=a password='b c'", "x://u:p@h?token=", "ducklake:sqlite:a.b", `CREATE INDEX "(" ON a.b.c(d, (e))`, ")(="} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if slices.Contains(secretsInPath(text), "") {
+			t.Error("an empty secret would hide everything")
+		}
+		if head, _ := splitDefinition(text); !strings.HasPrefix(text, head) || !strings.HasSuffix(text, withoutDatabase(text)) {
+			t.Error("a part was not cut from the text")
+		}
+		if got := unquoted(literal(text)); got != text {
+			t.Errorf("a literal reads back as %q", got)
+		}
+		resolve(databaseName(text), withDestAlias(text))
+	})
+}

@@ -23,7 +23,7 @@
   {%- set part = datepart | lower -%}
   {%- set factor, unit = {"quarter": (3, "month"), "week": (7, "day")}.get(part, (none, part)) -%}
   {%- set count = "cast(%s as bigint)" % (interval,) -%}
-  ({{ from_date_or_timestamp }} + {{ "(%s * %d)" % (count, factor) if factor else count }} * interval 1 {{ unit }})
+  {{ " " }}({{ from_date_or_timestamp }} + {{ "(%s * %d)" % (count, factor) if factor else count }} * interval 1 {{ unit }})
 {%- endmacro %}
 
 {# date_diff counts spans of seven days as weeks, where dbt counts the Sundays passed. #}

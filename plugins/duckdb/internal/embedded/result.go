@@ -26,7 +26,6 @@ func (r *Result) check(state duck.State) error {
 func (r *Result) Close() { duck.DestroyResult(&r.handle) }
 
 // Changed gives the number of rows that the statement wrote, if it writes rows.
-// It may use up the result's rows.
 func (r *Result) Changed() (count int64, known bool) {
 	if duck.ResultReturnType(r.handle) == duck.ResultTypeChangedRows {
 		return int64(duck.RowsChanged(&r.handle)), true

@@ -26,7 +26,7 @@ func (w *workspace) generateCatalog() error {
 	}
 	if w.Line.Bool("compile") {
 		code := slices.DeleteFunc(slices.Clone(nodes), func(node *manifest.Node) bool { return node.Type == manifest.TypeSource })
-		if _, err := w.compileNodes(code, nil); err != nil {
+		if _, err := w.compileNodes(code, executeNothing); err != nil {
 			return err
 		}
 	}

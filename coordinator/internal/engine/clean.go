@@ -34,6 +34,12 @@ func (c *call) clean() error {
 	home := filepath.Dir(resolved(root.Abs(project.ProjectFile)))
 	kept := slices.Concat(root.Paths.Sources(), root.Paths.Tests, []string{project.ProjectFile})
 	var problems diag.Collector
+	if slices.Contains(root.CleanTargets, "dbt_modules") && !slices.Contains(root.CleanTargets, root.PackagesPath) {
+		problems.Add(c.log.Warn(events.Event{
+			Kind:    events.Kind{Name: "PackageInstallPathDeprecation", Code: "D002"},
+			Message: "clean-targets names dbt_modules, but packages are installed in " + root.PackagesPath,
+		}))
+	}
 	for _, target := range root.CleanTargets {
 		path, where := resolved(root.Abs(target)), diag.Pos{File: project.ProjectFile}
 		overlaps := slices.IndexFunc(kept, func(source string) bool {

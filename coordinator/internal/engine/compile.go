@@ -29,7 +29,7 @@ func (w *workspace) chooseCode() ([]*manifest.Node, error) {
 	return []*manifest.Node{node}, err
 }
 
-// compileNodes compiles the nodes, and then calls execute, which may be nil, on each.
+// compileNodes compiles the nodes, and then calls execute on each.
 func (w *workspace) compileNodes(nodes []*manifest.Node, execute func(*scope.Context, *artifact.Result) error) (*pass, error) {
 	j := job{keepEphemeral: len(w.inv.Flags.Select) > 0 && w.inv.Command != "generate"}
 	if w.Line.IsSet("inline") {
@@ -43,7 +43,7 @@ func (w *workspace) compileNodes(nodes []*manifest.Node, execute func(*scope.Con
 				}
 				return w.compiler.Compile(c)
 			})
-			if err != nil || execute == nil {
+			if err != nil {
 				return err
 			}
 			return result.Timed("execute", func() error { return execute(c, result) })
@@ -59,12 +59,14 @@ func (w *workspace) compileNodes(nodes []*manifest.Node, execute func(*scope.Con
 	return p, w.writeResults(p.results, p.elapsed)
 }
 
+func executeNothing(*scope.Context, *artifact.Result) error { return nil }
+
 func (w *workspace) compile() error {
 	nodes, err := w.chooseCode()
 	if err != nil {
 		return err
 	}
-	p, err := w.compileNodes(nodes, nil)
+	p, err := w.compileNodes(nodes, executeNothing)
 	if err != nil {
 		return err
 	}

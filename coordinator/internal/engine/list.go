@@ -25,6 +25,10 @@ func (w *workspace) list() error {
 			return w.log.Warn(events.Event{Kind: events.Kind{Name: "NoNodesSelected", Code: "Q038"}, Message: "No nodes selected"})
 		}
 		output, keys := w.Line.Text("output"), strings.Fields(strings.Join(w.Line.List("output_keys"), " "))
+		if len(keys) == 0 {
+			keys = usualKeys
+		}
+		fields := manifest.NewFieldReader()
 		for _, node := range nodes {
 			switch output {
 			case "name":
@@ -32,7 +36,7 @@ func (w *workspace) list() error {
 			case "path":
 				w.print(node.OriginalFilePath)
 			case "json":
-				w.print(jsonText(listedFields(node, keys), py.JSONOptions{}))
+				w.print(listedFields(fields, node, keys))
 			default:
 				w.print(selectorOf(node))
 			}
@@ -61,24 +65,39 @@ var usualKeys = []string{
 	"alias", "source_name", "config", "tags", "depends_on", "direct_parents",
 }
 
-// listedFields picks keys, such as "config.materialized", from a node.
-func listedFields(node *manifest.Node, keys []string) *py.Dict {
-	if len(keys) == 0 {
-		keys = usualKeys
-	}
-	all, picked := node.Value(), py.NewDict(len(keys))
-	if node.Type == manifest.TypeModel {
-		all.Set("direct_parents", py.ListOf(node.DependsOn.Nodes))
-	}
+// listedFields returns the JSON of some keys of a node, such as "config.materialized".
+func listedFields(fields *manifest.FieldReader, node *manifest.Node, keys []string) string {
+	fields.Load(node)
+	line := append(make([]byte, 0, 2048), '{')
 	for _, key := range keys {
-		value, found := py.Value(all), true
-		for step := range strings.SplitSeq(key, ".") {
-			dict, _ := value.(*py.Dict)
-			value, found = dict.Get(step)
+		name, path, nested := strings.Cut(key, ".")
+		value := fields.Field(name)
+		switch {
+		case nested:
+			value = valueAt(value, path)
+		case key == "direct_parents" && node.Type == manifest.TypeModel:
+			value = []byte(jsonText(py.ListOf(node.DependsOn.Nodes), py.JSONOptions{}))
 		}
-		if found && (value != nil || !strings.Contains(key, ".")) {
-			picked.Set(key, value)
+		if value == nil {
+			continue
 		}
+		if len(line) > 1 {
+			line = append(line, ", "...)
+		}
+		line = append(append(py.AppendJSONString(line, key), ": "...), value...)
 	}
-	return picked
+	return string(append(line, '}'))
+}
+
+// valueAt follows a dotted path into JSON text. It returns nil where that leads to nothing or to null.
+func valueAt(text []byte, path string) []byte {
+	value, _ := py.ParseJSON(string(text))
+	for step := range strings.SplitSeq(path, ".") {
+		dict, _ := value.(*py.Dict)
+		value = dict.Value(step)
+	}
+	if value == nil {
+		return nil
+	}
+	return []byte(jsonText(value, py.JSONOptions{}))
 }

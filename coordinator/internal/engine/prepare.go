@@ -1,13 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"tenon/coordinator/internal/diag"
@@ -15,7 +12,6 @@ import (
 	"tenon/coordinator/internal/invocation"
 	"tenon/coordinator/internal/logging"
 	"tenon/coordinator/internal/project"
-	"tenon/coordinator/internal/report"
 )
 
 // newID returns a random UUID.
@@ -129,44 +125,4 @@ func (c *call) openLog() (closeLog func()) {
 	}
 	c.log.Release(console, file)
 	return func() { file.Close() }
-}
-
-func (c *call) warnOfOldSpellings() error {
-	var problems diag.Collector
-	for _, old := range c.Line.OldSpellings {
-		kind := events.Kind{Name: "EnvironmentVariableRenamed", Code: "D009"}
-		if old.Used[0] == '-' {
-			kind = events.Kind{Name: "ModelParamUsageDeprecation", Code: "D032"}
-		}
-		problems.Add(c.log.Warn(events.Event{
-			Kind: kind, Message: fmt.Sprintf("%s is an old spelling of %s", old.Used, old.Current),
-			Data: events.Data{"old_name": old.Used, "new_name": old.Current},
-		}))
-	}
-	if flags := c.inv.Flags; flags.Selector != "" && len(flags.Select)+len(flags.Exclude) > 0 {
-		problems.Add(c.log.Warn(events.Event{
-			Kind:    events.Kind{Name: "SelectExcludeIgnoredWithSelectorWarning", Code: "Q052"},
-			Message: "--select and --exclude have no effect beside --selector",
-		}))
-	}
-	return problems.Err()
-}
-
-func (c *call) sumUpDeprecations() {
-	counts := c.log.Deprecations()
-	kind := events.Kind{Name: "DeprecationsSummary", Code: "D019"}
-	if len(counts) == 0 || c.log.Treatment(kind) == events.None {
-		return
-	}
-	message := events.WarningTag + "the project uses spellings that dbt has deprecated; tenon accepts them"
-	var summaries []events.Data
-	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		message += "\n- " + name + ": " + report.Plural(counts[name], "occurrence")
-		summaries = append(summaries, events.Data{"event_name": name, "occurrences": counts[name]})
-	}
-	hidden := !c.Line.Bool("show_all_deprecations") && slices.MaxFunc(slices.Collect(maps.Values(counts)), cmp.Compare) > 1
-	if hidden {
-		message += "\n--show-all-deprecations shows each one"
-	}
-	c.log.Emit(events.Event{Kind: kind, Level: events.Warn, Message: message, Data: events.Data{"summaries": summaries, "show_all_hint": hidden}})
 }

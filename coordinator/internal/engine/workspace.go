@@ -74,7 +74,7 @@ func (w *workspace) load() (err error) {
 	w.compiler = compile.New(w.runtime)
 	w.runner = materialize.New(w.runtime, w.compiler)
 	database, _ := w.set.Target.Value("database").(string)
-	w.reporter = &report.Reporter{Log: w.log, Width: w.Line.Int("printer_width"), Database: database}
+	w.reporter = &report.Reporter{Log: w.log, Width: w.Line.Int("printer_width"), Database: database, Groups: w.manifest.Groups}
 	if dir := w.inv.Flags.State; dir != "" {
 		w.state = selection.NewState(w.set, dir)
 	}

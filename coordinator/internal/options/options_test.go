@@ -118,3 +118,14 @@ func TestRetryResumesTheEarlierLine(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestWarnings(t *testing.T) {
+	env := map[string]string{"DBT_DEFER_TO_STATE": "1", "DBT_ENGINE_FAIL_FAST": "1", "DBT_ENGINE_FAILFAST": "1"}
+	var got []string
+	for _, warning := range mustParse(t, env, "run", "-m", "a", "--selector", "b", "--warn-error-options", "{include: all}").Warnings(env) {
+		got = append(got, warning.Kind.Code)
+	}
+	if want := []string{"D032", "D009", "D036", "D031", "Z064"}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

@@ -36,15 +36,10 @@ type Line struct {
 	Command *Command
 	Help    bool
 	Version bool
-	// OldSpellings lists the deprecated options and variables that were used.
-	OldSpellings []OldSpelling
 
 	settings map[string]setting
-}
-
-// OldSpelling is a deprecated name with its replacement.
-type OldSpelling struct {
-	Used, Current string
+	// usedModels is set if --select went by its old name.
+	usedModels bool
 }
 
 func usage(format string, args ...any) *diag.Diagnostic {
@@ -151,7 +146,7 @@ func (l *Line) readOption(arg string, rest []string) ([]string, error) {
 		return nil, err
 	}
 	if spelling == "-m" || strings.HasPrefix(spelling, "--model") {
-		l.OldSpellings = append(l.OldSpellings, OldSpelling{spelling, "--select"})
+		l.usedModels = true
 	}
 	if option.kind == toggle {
 		switch {
@@ -204,13 +199,10 @@ func (l *Line) readEnvironment(env map[string]string) error {
 			continue
 		}
 		upper := strings.ToUpper(option.Name)
-		for _, name := range []string{option.oldEnv, "DBT_" + upper, "DBT_ENGINE_" + upper} {
+		for _, name := range []string{option.oldEnv, "DBT_" + upper, enginePrefix + upper} {
 			value := env[name]
 			if value == "" {
 				continue
-			}
-			if name == option.oldEnv {
-				l.OldSpellings = append(l.OldSpellings, OldSpelling{name, "DBT_ENGINE_" + upper})
 			}
 			if err := l.setText(option, name, value, fromEnvironment); err != nil {
 				return err

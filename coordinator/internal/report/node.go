@@ -24,6 +24,7 @@ type Reporter struct {
 	Width int
 	// Database is the target's own, which names leave out.
 	Database string
+	Groups   map[string]*manifest.Group
 }
 
 // Place is a node's number among the run's.
@@ -157,12 +158,31 @@ func (r *Reporter) Skipped(node *manifest.Node, source *events.Source, place Pla
 		text = "SKIP relation " + node.Schema + "." + node.Name
 	}
 	data := events.Data{"resource_type": string(node.Type), "schema": node.Schema, "node_name": node.Name}
+	r.addGroup(data, node)
 	r.emit(line{events.Kind{Name: "SkippingDetails", Code: "Q034"}, text, "SKIP", data}, source, place, 0)
+}
+
+// addGroup names the node's group and its owner, by which alerts are routed.
+func (r *Reporter) addGroup(data events.Data, node *manifest.Node) {
+	for _, group := range r.Groups {
+		if group.Name != node.Group {
+			continue
+		}
+		owner := events.Data{}
+		for key, value := range group.Owner.All() {
+			if value != nil {
+				owner[key] = py.Str(value)
+			}
+		}
+		data["group"] = events.Data{"name": group.Name, "package_name": group.Package, "owner": owner}
+	}
 }
 
 // Ended prints the line of a node's result.
 func (r *Reporter) Ended(result *artifact.Result, source *events.Source, place Place) {
-	r.emit(r.resultLine(result), source, place, max(result.Took, 1))
+	l := r.resultLine(result)
+	r.addGroup(l.data, result.Node)
+	r.emit(l, source, place, max(result.Took, 1))
 }
 
 func (r *Reporter) resultLine(result *artifact.Result) line {

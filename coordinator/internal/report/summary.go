@@ -164,6 +164,7 @@ func (r *Reporter) Trouble(result *artifact.Result) {
 	node := result.Node
 	source := Source(node, "", result.Status)
 	say := func(name, code string, level events.Level, message string, data events.Data) {
+		r.addGroup(data, node)
 		r.Log.Emit(events.Event{Kind: events.Kind{Name: name, Code: code}, Level: level, Message: message, Source: source, Data: data})
 	}
 	where := fmt.Sprintf("in %s %s (%s)", node.Type, node.Name, node.OriginalFilePath)

@@ -18,8 +18,7 @@ standins:
 	set -e; for standin in $(wildcard e2e/cmd/standin-*); do go -C $$standin build -o $(CURDIR)/bin/ .; done
 
 demo: build
-	bin/tenon build --project-dir examples/bakery
-	bin/tenon show --project-dir examples/bakery --select product_sales
+	cd examples/bakery && ../../bin/tenon build && ../../bin/tenon show --select product_sales
 
 test: build
 	TENON_BIN=$(CURDIR)/bin scripts/with-postgres.sh sh -ec 'for module in $(MODULES); do go -C $$module test -count=1 ./...; done'

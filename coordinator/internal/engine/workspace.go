@@ -84,10 +84,7 @@ func (w *workspace) load() (err error) {
 
 // openTarget starts the profile's plugin and has it check the profile. It does not connect.
 func (w *workspace) openTarget() (err error) {
-	// Paths in the profile start at the project, wherever tenon was started.
-	inProject := *w.inv
-	inProject.Dir = w.root.Dir
-	if w.plugin, err = adapter.Start(w.ctx, &inProject, w.profile.Type, w.log); err != nil {
+	if w.plugin, err = adapter.Start(w.ctx, w.inv, w.profile.Type, w.log); err != nil {
 		return diag.At(diag.Runtime, w.profile.Pos("type"), err)
 	}
 	description := w.plugin.Description

@@ -6,6 +6,10 @@ clean-targets: [target, logs]
 vars:
   payment_methods: [cash, card, voucher]
 
+seeds:
+  bakery:
+    +column_types: {product_code: text}
+
 models:
   bakery:
     staging:

@@ -31,7 +31,7 @@ func (w *workspace) chooseCode() ([]*manifest.Node, error) {
 
 // compileNodes compiles the nodes, and then calls execute on each.
 func (w *workspace) compileNodes(nodes []*manifest.Node, execute func(*scope.Context, *artifact.Result) error) (*pass, error) {
-	j := job{keepEphemeral: len(w.inv.Flags.Select) > 0 && w.inv.Command != "generate"}
+	j := job{keepEphemeral: w.inv.Command != "generate" && (len(w.inv.Flags.Select) > 0 || w.Line.IsSet("inline"))}
 	if w.Line.IsSet("inline") {
 		j.order = unordered
 	}

@@ -3,10 +3,12 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +22,7 @@ func main() {
 	peers := flag.String("peers", strings.Join(peerNames, ","), "the programs to compare with, if they are on PATH")
 	only := flag.String("only", "", "run only these workloads, separated by commas")
 	runs := flag.Int("runs", 3, "timed runs of each program; the median counts")
+	write := flag.String("write", "", "write each workload's project under this folder, for profiling, and time nothing")
 	size := sizes{}
 	flag.IntVar(&size.models, "models", 500, "models in the layered project")
 	flag.IntVar(&size.rows, "rows", 1_000_000, "rows in the seed, incremental and snapshot workloads")
@@ -35,7 +38,15 @@ func main() {
 	chosen := slices.DeleteFunc(workloads(size), func(w workload) bool {
 		return *only != "" && !slices.Contains(strings.Split(*only, ","), w.name)
 	})
-	if err := report(programs, chosen, max(*runs, 1)); err != nil {
+	var err error
+	if *write == "" {
+		err = report(programs, chosen, max(*runs, 1))
+	} else {
+		for _, w := range chosen {
+			err = errors.Join(err, w.project().write(filepath.Join(*write, w.name)))
+		}
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}

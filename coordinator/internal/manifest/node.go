@@ -211,7 +211,8 @@ func (n *Node) IsEphemeral() bool { return n.Config.Materialized() == "ephemeral
 // IsRelational reports whether running the node leaves a relation behind.
 func (n *Node) IsRelational() bool {
 	if n.Type == TypeTest {
-		return n.Config.Bool("store_failures")
+		// Under --store-failures a test is given a relation although its config asks for none.
+		return n.Config.Bool("store_failures") || n.RelationName != ""
 	}
 	return n.Type.Refable() && !n.IsEphemeral()
 }

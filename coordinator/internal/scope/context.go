@@ -164,7 +164,21 @@ func (c *Context) Resolve(name string) (py.Value, bool) {
 	if m != nil {
 		return c.macroValue(m), true
 	}
-	return c.member(name)
+	if value, ok := c.member(name); ok {
+		return value, true
+	}
+	if c.searchesEveryPackage() {
+		if m := rt.findInstalled(name); m != nil {
+			return c.macroValue(m), true
+		}
+	}
+	return nil, false
+}
+
+// searchesEveryPackage is true while a test is parsed, when dbt finds the macros of any package
+// by their bare names. A test that relies on it fails by itself, if at all, when it runs.
+func (c *Context) searchesEveryPackage() bool {
+	return c.mode == parsing && c.Node.Type == manifest.TypeTest
 }
 
 // Value is Resolve for callers to whom a missing name is nil.
@@ -196,8 +210,7 @@ func (c *Context) Dispatch(name, space string) (*Macro, error) {
 	if m := c.Runtime.dispatch(c.home, name, space); m != nil {
 		return m, nil
 	}
-	// While dbt parses a generic test it searches every package, so such a test fails by itself when it runs.
-	if space == "" && c.mode == parsing && c.Node.Type == manifest.TypeTest {
+	if space == "" && c.searchesEveryPackage() {
 		for _, home := range c.Runtime.installed {
 			if m := home.forms[name]; m != nil {
 				return m, nil

@@ -159,10 +159,60 @@ func (v *nodeValue) Attr(name string) (py.Value, bool) {
 			return node.Value(), nil
 		}), true
 	}
-	if value, ok := v.fields().Get(name); ok {
-		return value, true
+	value, ok := v.fields().Get(name)
+	if !ok {
+		return "", v.lenient
 	}
-	return "", v.lenient
+	if config, isDict := value.(*py.Dict); isDict && name == "config" {
+		return nodeConfig{config}, true
+	}
+	return value, true
+}
+
+// nodeConfig is the config of a nodeValue. Unlike a dict, it has None for any key that it lacks.
+type nodeConfig struct{ values *py.Dict }
+
+func (nodeConfig) TypeName() string { return "NodeConfig" }
+
+func (c nodeConfig) Repr() string { return py.Repr(c.values) }
+
+func (c nodeConfig) JSON() py.Value { return c.values }
+
+func (c nodeConfig) Keys() []py.Value { return c.values.Keys() }
+
+func (c nodeConfig) Contains(key py.Value) bool {
+	_, found := c.lookup(key)
+	return found
+}
+
+func (c nodeConfig) Item(key py.Value) (py.Value, bool) {
+	value, _ := c.lookup(key)
+	return value, true
+}
+
+func (c nodeConfig) lookup(key py.Value) (py.Value, bool) {
+	return manifest.NewConfig(c.values).Lookup(py.Str(key))
+}
+
+func (c nodeConfig) Attr(name string) (py.Value, bool) {
+	lookup := c.lookup
+	switch name {
+	case "to_dict":
+		return py.NewFunc(name, func(py.Args) (py.Value, error) { return py.DeepCopy(c.values), nil }), true
+	case "meta_get":
+		lookup = manifest.NewConfig(c.values).Sub("meta").Item
+	case "get":
+	default:
+		return nil, false
+	}
+	return py.NewFunc(name, func(args py.Args) (py.Value, error) {
+		var key, fallback py.Value
+		err := args.Bind(name, "key", &key, "default?", &fallback)
+		if value, found := lookup(key); found {
+			return value, err
+		}
+		return fallback, err
+	}), true
 }
 
 // object is a plain Python object: attributes, and to_dict for all of them.

@@ -81,6 +81,15 @@ func TestDispatchTriesPackagesBeforePrefixes(t *testing.T) {
 	scopetest.Expect(t, scopetest.Context(t, rt, "model.shop.own"), [][2]string{{"{{ concat([]) }} {{ bool_or('a') }}", "kit_concat lab_or(a)"}})
 }
 
+func TestGenericTestSeesItsPackagesMacrosOnlyWhileParsed(t *testing.T) {
+	files := withPackage("")
+	files["dbt_packages/kit/macros/t.sql"] = "{% test asked(model) %}{{ ask() }}{% endtest %}"
+	files["models/own.yml"] = "models: [{name: own, data_tests: [kit.asked]}]"
+	rt := scopetest.Load(t, files, invocation.Flags{})
+	c := scopetest.Context(t, rt, rt.Manifest().Children("model.shop.own")[0])
+	scopetest.Expect(t, c, [][2]string{{"{{ kit.test_asked(this) }}", "error: 'ask' is undefined"}})
+}
+
 func TestGenericTestWithLooseDispatchFailsOnlyWhenItRuns(t *testing.T) {
 	files := withPackage("")
 	files["dbt_packages/kit/macros/t.sql"] = "{% test ranked(model) %}{{ adapter.dispatch('rank')() }}{% endtest %}"
@@ -262,6 +271,8 @@ func TestResultsForHooks(t *testing.T) {
 	scopetest.Expect(t, c, [][2]string{
 		{"{{ schemas }} {{ database_schemas }}", "['main', 'udf'] [('db', 'main'), ('db', 'udf')]"},
 		{"{% for r in results[:2] %}{{ r.node.name }} {{ r.status }} {{ r.message }} {{ r.execution_time }} {% endfor %}", "apart success None 1.0 slim error no 0.0"},
+		{"{% set c = results[0].node.config %}{{ c.absent }} {{ c['absent'] }} {{ c.get('absent', 1) }} {{ 'absent' in c }}", "None None 1 False"},
+		{"{% set c = results[0].node.config %}{{ c.enabled }} {{ c.post_hook }} {{ c.meta_get('owner', 2) }} {{ c.to_dict().enabled }}", "True [] 2 True"},
 		{"{% set r = results[0].to_dict() %}{{ r.node.get('alias') }} {{ r.timing[0].get('name') }}", "apart compile"},
 	})
 }

@@ -144,10 +144,7 @@ func (t *Table) Records() *py.List {
 	for i, row := range t.rows {
 		record := py.NewDict(len(row))
 		for place, value := range row {
-			if form, ok := value.(py.JSONer); ok {
-				value = form.JSON()
-			}
-			record.Set(t.names.names[place], value)
+			record.Set(t.names.names[place], jsonForm(value))
 		}
 		records[i] = record
 	}

@@ -36,6 +36,30 @@ func (t Type) TypeName() string { return string(t) }
 // Repr implements py.Reprer. Macros look for the type's name in it.
 func (t Type) Repr() string { return "<agate.data_types." + string(t) + " object>" }
 
+// Attr implements py.HasAttrs: a type turns its values into what JSON and CSV can hold.
+func (t Type) Attr(name string) (py.Value, bool) {
+	if name != "jsonify" && name != "csvify" {
+		return nil, false
+	}
+	return py.NewFunc(name, func(args py.Args) (py.Value, error) {
+		var value py.Value
+		if err := args.Bind(name, "d", &value); err != nil || value == nil {
+			return nil, err
+		}
+		if t == Text || name == "csvify" && t != Date && t != DateTime {
+			return py.Str(value), nil
+		}
+		return jsonForm(value), nil
+	}), true
+}
+
+func jsonForm(value py.Value) py.Value {
+	if form, ok := value.(py.JSONer); ok {
+		return form.JSON()
+	}
+	return value
+}
+
 // Table is an agate table.
 type Table struct {
 	names *keys

@@ -3,7 +3,6 @@ package scope
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/invocation"
@@ -207,6 +206,8 @@ func (c *Context) sourceTo(target *manifest.Node) (py.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	// As in dbt, the project's quoting reaches a source's relation_name and freshness, but not source().
+	name.Quoting = c.Runtime.Relations.AdapterQuoting.With(sourceQuoting(target))
 	return c.narrow(name, target), nil
 }
 
@@ -224,13 +225,16 @@ func (c *Context) functionTo(target *manifest.Node) (py.Value, error) {
 func (rt *Runtime) RelationOf(node *manifest.Node) *relation.Relation {
 	name := rt.Relations.New(node.Database, node.Schema, node.Alias, "")
 	if node.Source != nil {
-		// The project's quoting does not reach sources.
-		own := node.Source.Quoting
-		name.Quoting = rt.Relations.AdapterQuoting.With(relation.Overrides{own.Database, own.Schema, own.Identifier})
+		name.Quoting = name.Quoting.With(sourceQuoting(node))
 	} else if quoting := node.Config.Sub("quoting"); quoting.Len() > 0 {
 		name.Quoting = name.Quoting.With(relation.OverridesOf(quoting))
 	}
 	return name
+}
+
+func sourceQuoting(source *manifest.Node) relation.Overrides {
+	own := source.Source.Quoting
+	return relation.Overrides{own.Database, own.Schema, own.Identifier}
 }
 
 // narrow applies --empty, --sample and the batch's window to a new relation.
@@ -251,18 +255,10 @@ func (c *Context) narrow(name *relation.Relation, target *manifest.Node) *relati
 	}
 	window := flags.Sample
 	if c.batch != nil {
-		window = overlap(c.batch.Window, window)
+		window = new(c.batch.Within(window))
 	}
 	name.Filter = &relation.Filter{Column: column, Start: window.Start, End: window.End}
 	return name
-}
-
-func overlap(a invocation.Window, b *invocation.Window) *invocation.Window {
-	if b != nil {
-		a.Start = slices.MaxFunc([]time.Time{a.Start, b.Start}, time.Time.Compare)
-		a.End = slices.MinFunc([]time.Time{a.End, b.End}, time.Time.Compare)
-	}
-	return &a
 }
 
 func quotesColumn(node *manifest.Node, name string) bool {

@@ -260,6 +260,18 @@ func TestQueryComments(t *testing.T) {
 	}
 }
 
+func TestProjectQuotingReachesASourcesNameButNotItsCall(t *testing.T) {
+	rt := scopetest.Load(t, scopetest.Files{
+		"dbt_project.yml": "name: shop\nprofile: shop\nquoting: {schema: false, identifier: false}",
+		"models/raw.yml":  "sources: [{name: raw, tables: [{name: sales}]}]",
+		"models/own.sql":  "select * from {{ source('raw', 'sales') }}",
+	}, invocation.Flags{})
+	scopetest.Expect(t, scopetest.Context(t, rt, "model.shop.own"), [][2]string{
+		{"{{ source('raw', 'sales') }}", `"db"."raw"."sales"`},
+		{"{{ graph.sources['source.shop.raw.sales'].relation_name }}", `"db".raw.sales`},
+	})
+}
+
 func TestResultsForHooks(t *testing.T) {
 	rt := scopetest.Load(t, shop, invocation.Flags{})
 	c := scopetest.Context(t, rt, "model.shop.apart")

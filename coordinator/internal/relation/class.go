@@ -38,9 +38,9 @@ func (c relationClass) Attr(name string) (py.Value, bool) {
 	case "create_from":
 		method = c.createFrom
 	case "get_default_quote_policy":
-		method = getter(name, c.rules.AdapterQuoting.Dict)
+		method = getter(name, c.rules.AdapterQuoting.value)
 	case "get_default_include_policy":
-		method = getter(name, c.rules.include.Dict)
+		method = getter(name, c.rules.include.value)
 	case "add_ephemeral_prefix":
 		method = func(args py.Args) (py.Value, error) {
 			var identifier py.Value
@@ -147,7 +147,7 @@ func (c columnClass) Attr(name string) (py.Value, bool) {
 		method = func(args py.Args) (py.Value, error) {
 			var size py.Value
 			err := args.Bind(name, "size", &size)
-			return StringType(size), err
+			return c.rules.StringType(size), err
 		}
 	case "numeric_type":
 		method = func(args py.Args) (py.Value, error) {

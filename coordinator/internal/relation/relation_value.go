@@ -77,11 +77,11 @@ func (r *Relation) Attr(name string) (py.Value, bool) {
 	case "can_be_renamed", "can_be_replaced":
 		return r.Kind == KindTable || r.Kind == KindView, true
 	case "path":
-		return pathValue(r.path()), true
+		return partValues{"Path", pathValue(r.path())}, true
 	case "quote_policy":
-		return r.Quoting.Dict(), true
+		return r.Quoting.value(), true
 	case "include_policy":
-		return r.Include.Dict(), true
+		return r.Include.value(), true
 	case "quote_character":
 		return r.rules.quote, true
 	case "dbt_created":

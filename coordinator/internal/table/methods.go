@@ -17,7 +17,7 @@ func (t *Table) Elements() []py.Value { return t.rowView().values }
 // AttrNames implements py.AttrLister.
 func (*Table) AttrNames() []string {
 	return strings.Fields("rows columns column_names column_types row_names select exclude limit order_by distinct where find " +
-		"rename print_table print_structure print_csv print_json to_csv to_json")
+		"group_by rename print_table print_structure print_csv print_json to_csv to_json")
 }
 
 // Attr implements py.HasAttrs.
@@ -44,6 +44,8 @@ func (t *Table) Attr(name string) (py.Value, bool) {
 		method = t.distinct
 	case "where", "find":
 		method = t.filter
+	case "group_by":
+		method = t.groupBy
 	case "rename":
 		method = t.rename
 	case "print_table", "print_structure", "print_csv", "print_json", "to_csv", "to_json":

@@ -2,7 +2,7 @@
 //
 // A Table is immutable. Its rows, its columns and the collections of both are
 // sequences that can also be indexed by name (sequence.go). It prints itself as
-// text, CSV and JSON (print.go), and makes new tables (methods.go).
+// text, CSV and JSON (print.go), and makes new tables (methods.go, groups.go).
 package table
 
 import (

@@ -93,6 +93,9 @@ func (s *servedSession) answer(ctx context.Context, request *adapterv1.SessionRe
 		if alter := operation.GetAlterColumns(); alter != nil && len(alter.Expendable) == 0 {
 			alter.Expendable = s.expendable
 		}
+		if own := operation.GetMaterialize(); own != nil && len(own.Expendable) == 0 {
+			own.Expendable = s.expendable
+		}
 	}
 	batch := &Batch{
 		Node: s.node, Operations: request.GetOperations(), Release: request.GetRelease(),

@@ -364,9 +364,9 @@ type SessionRequest struct {
 	// After the operations, failed or not: roll back an open transaction, drop
 	// stages, free locks and undo session settings, ready for another node.
 	Release bool `protobuf:"varint,5,opt,name=release,proto3" json:"release,omitempty"`
-	// The project's own views. They stand as `expendable` in each Publish and
-	// AlterColumns, of this batch and of later ones, that lists none. Empty keeps
-	// the list before.
+	// The project's own views. They stand as `expendable` in each Publish,
+	// AlterColumns and Materialize, of this batch and of later ones, that lists
+	// none. Empty keeps the list before.
 	Expendable    []*Relation `protobuf:"bytes,10,rep,name=expendable,proto3" json:"expendable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

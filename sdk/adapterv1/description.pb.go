@@ -255,7 +255,8 @@ type Description struct {
 	Naming           *Naming       `protobuf:"bytes,4,opt,name=naming,proto3" json:"naming,omitempty"`
 	Types            *Types        `protobuf:"bytes,5,opt,name=types,proto3" json:"types,omitempty"`
 	ProfileKeys      []*ProfileKey `protobuf:"bytes,6,rep,name=profile_keys,json=profileKeys,proto3" json:"profile_keys,omitempty"`
-	// Node config keys that the plugin reads.
+	// Node config keys that the plugin reads. One that lists `warehouse_freshness`
+	// gets a `freshness` that is text, which dbt refuses, under that key.
 	ConfigKeys []string `protobuf:"bytes,7,rep,name=config_keys,json=configKeys,proto3" json:"config_keys,omitempty"`
 	// Names of the environment variables to pass in OpenRequest.
 	Environment []string `protobuf:"bytes,8,rep,name=environment,proto3" json:"environment,omitempty"`
@@ -446,8 +447,10 @@ type Naming struct {
 	NoTemporaryTables bool `protobuf:"varint,20,opt,name=no_temporary_tables,json=noTemporaryTables,proto3" json:"no_temporary_tables,omitempty"`
 	// A lower limit for scratch, backup and stage names. Zero means `max_identifier_bytes`.
 	MaxScratchBytes int32 `protobuf:"varint,21,opt,name=max_scratch_bytes,json=maxScratchBytes,proto3" json:"max_scratch_bytes,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Set when a node's `database` is left out of its name if it only repeats the target's schema.
+	DatabaseMayRepeatSchema bool `protobuf:"varint,30,opt,name=database_may_repeat_schema,json=databaseMayRepeatSchema,proto3" json:"database_may_repeat_schema,omitempty"`
+	unknownFields           protoimpl.UnknownFields
+	sizeCache               protoimpl.SizeCache
 }
 
 func (x *Naming) Reset() {
@@ -557,13 +560,25 @@ func (x *Naming) GetMaxScratchBytes() int32 {
 	return 0
 }
 
+func (x *Naming) GetDatabaseMayRepeatSchema() bool {
+	if x != nil {
+		return x.DatabaseMayRepeatSchema
+	}
+	return false
+}
+
 type Types struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// For `api.Column.translate_type`: upper-case label to the warehouse's name.
 	Labels map[string]string `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The column type for each type that a seed infers: "text", "integer",
 	// "bigint", "float", "decimal", "boolean", "date", "timestamp", "time".
-	Seed          map[string]string `protobuf:"bytes,2,rep,name=seed,proto3" json:"seed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Seed map[string]string `protobuf:"bytes,2,rep,name=seed,proto3" json:"seed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The most UTF-16 code units that the seed type "text" holds. A column with a
+	// longer cell gets the type "long_text". Zero means no limit.
+	SeedTextLimit int32 `protobuf:"varint,30,opt,name=seed_text_limit,json=seedTextLimit,proto3" json:"seed_text_limit,omitempty"`
+	// Set when no type has a time zone. Event-time filters then write UTC with no offset.
+	Zoneless      bool `protobuf:"varint,31,opt,name=zoneless,proto3" json:"zoneless,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -610,6 +625,20 @@ func (x *Types) GetSeed() map[string]string {
 		return x.Seed
 	}
 	return nil
+}
+
+func (x *Types) GetSeedTextLimit() int32 {
+	if x != nil {
+		return x.SeedTextLimit
+	}
+	return 0
+}
+
+func (x *Types) GetZoneless() bool {
+	if x != nil {
+		return x.Zoneless
+	}
+	return false
 }
 
 type ProfileKey struct {
@@ -1021,7 +1050,7 @@ const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\fbinding_char\x18\x10 \x01(\tR\vbindingChar\x1a]\n" +
 	"\x10ConstraintsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x123\n" +
-	"\x05value\x18\x02 \x01(\x0e2\x1d.tenon.adapter.v1.EnforcementR\x05value:\x028\x01\"\x81\x04\n" +
+	"\x05value\x18\x02 \x01(\x0e2\x1d.tenon.adapter.v1.EnforcementR\x05value:\x028\x01\"\xbe\x04\n" +
 	"\x06Naming\x12\x14\n" +
 	"\x05quote\x18\x01 \x01(\tR\x05quote\x123\n" +
 	"\bunquoted\x18\x02 \x01(\v2\x17.tenon.adapter.v1.PartsR\bunquoted\x121\n" +
@@ -1033,10 +1062,13 @@ const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\x13source_location_key\x18\b \x01(\tR\x11sourceLocationKey\x12'\n" +
 	"\x0fbare_subqueries\x18\t \x01(\bR\x0ebareSubqueries\x12.\n" +
 	"\x13no_temporary_tables\x18\x14 \x01(\bR\x11noTemporaryTables\x12*\n" +
-	"\x11max_scratch_bytes\x18\x15 \x01(\x05R\x0fmaxScratchBytes\"\xef\x01\n" +
+	"\x11max_scratch_bytes\x18\x15 \x01(\x05R\x0fmaxScratchBytes\x12;\n" +
+	"\x1adatabase_may_repeat_schema\x18\x1e \x01(\bR\x17databaseMayRepeatSchema\"\xb3\x02\n" +
 	"\x05Types\x12;\n" +
 	"\x06labels\x18\x01 \x03(\v2#.tenon.adapter.v1.Types.LabelsEntryR\x06labels\x125\n" +
-	"\x04seed\x18\x02 \x03(\v2!.tenon.adapter.v1.Types.SeedEntryR\x04seed\x1a9\n" +
+	"\x04seed\x18\x02 \x03(\v2!.tenon.adapter.v1.Types.SeedEntryR\x04seed\x12&\n" +
+	"\x0fseed_text_limit\x18\x1e \x01(\x05R\rseedTextLimit\x12\x1a\n" +
+	"\bzoneless\x18\x1f \x01(\bR\bzoneless\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +

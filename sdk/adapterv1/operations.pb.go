@@ -3222,15 +3222,20 @@ func (x *Record) GetContent() string {
 
 // Runs a materialization that the plugin declared.
 type Materialize struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Target        *Relation              `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
-	Existing      *Relation              `protobuf:"bytes,3,opt,name=existing,proto3" json:"existing,omitempty"`
-	Query         string                 `protobuf:"bytes,4,opt,name=query,proto3" json:"query,omitempty"`
-	SqlHeader     string                 `protobuf:"bytes,5,opt,name=sql_header,json=sqlHeader,proto3" json:"sql_header,omitempty"`
-	FullRefresh   bool                   `protobuf:"varint,6,opt,name=full_refresh,json=fullRefresh,proto3" json:"full_refresh,omitempty"`
-	Scratch       *Relation              `protobuf:"bytes,7,opt,name=scratch,proto3" json:"scratch,omitempty"`
-	Backup        *Relation              `protobuf:"bytes,8,opt,name=backup,proto3" json:"backup,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Name        string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Target      *Relation              `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	Existing    *Relation              `protobuf:"bytes,3,opt,name=existing,proto3" json:"existing,omitempty"`
+	Query       string                 `protobuf:"bytes,4,opt,name=query,proto3" json:"query,omitempty"`
+	SqlHeader   string                 `protobuf:"bytes,5,opt,name=sql_header,json=sqlHeader,proto3" json:"sql_header,omitempty"`
+	FullRefresh bool                   `protobuf:"varint,6,opt,name=full_refresh,json=fullRefresh,proto3" json:"full_refresh,omitempty"`
+	Scratch     *Relation              `protobuf:"bytes,7,opt,name=scratch,proto3" json:"scratch,omitempty"`
+	Backup      *Relation              `protobuf:"bytes,8,opt,name=backup,proto3" json:"backup,omitempty"`
+	// The descriptions that `persist_docs` asks for, for a relation that can be given
+	// them only when it is created. Comment operations follow all the same.
+	Docs *Comment `protobuf:"bytes,30,opt,name=docs,proto3" json:"docs,omitempty"`
+	// As in Publish.
+	Expendable    []*Relation `protobuf:"bytes,20,rep,name=expendable,proto3" json:"expendable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3317,6 +3322,20 @@ func (x *Materialize) GetScratch() *Relation {
 func (x *Materialize) GetBackup() *Relation {
 	if x != nil {
 		return x.Backup
+	}
+	return nil
+}
+
+func (x *Materialize) GetDocs() *Comment {
+	if x != nil {
+		return x.Docs
+	}
+	return nil
+}
+
+func (x *Materialize) GetExpendable() []*Relation {
+	if x != nil {
+		return x.Expendable
 	}
 	return nil
 }
@@ -3789,7 +3808,7 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"\x06record\x18\x01 \x01(\v2\x18.tenon.adapter.v1.RecordR\x06record\"Z\n" +
 	"\x06Record\x126\n" +
 	"\brelation\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\brelation\x12\x18\n" +
-	"\acontent\x18\x02 \x01(\tR\acontent\"\xcf\x02\n" +
+	"\acontent\x18\x02 \x01(\tR\acontent\"\xba\x03\n" +
 	"\vMaterialize\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x122\n" +
 	"\x06target\x18\x02 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x06target\x126\n" +
@@ -3799,7 +3818,11 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"sql_header\x18\x05 \x01(\tR\tsqlHeader\x12!\n" +
 	"\ffull_refresh\x18\x06 \x01(\bR\vfullRefresh\x124\n" +
 	"\ascratch\x18\a \x01(\v2\x1a.tenon.adapter.v1.RelationR\ascratch\x122\n" +
-	"\x06backup\x18\b \x01(\v2\x1a.tenon.adapter.v1.RelationR\x06backup\"\xfb\x04\n" +
+	"\x06backup\x18\b \x01(\v2\x1a.tenon.adapter.v1.RelationR\x06backup\x12-\n" +
+	"\x04docs\x18\x1e \x01(\v2\x19.tenon.adapter.v1.CommentR\x04docs\x12:\n" +
+	"\n" +
+	"expendable\x18\x14 \x03(\v2\x1a.tenon.adapter.v1.RelationR\n" +
+	"expendable\"\xfb\x04\n" +
 	"\x06Result\x123\n" +
 	"\afailure\x18\x01 \x01(\v2\x19.tenon.adapter.v1.FailureR\afailure\x12\x1e\n" +
 	"\n" +
@@ -3993,22 +4016,24 @@ var file_tenon_adapter_v1_operations_proto_depIdxs = []int32{
 	47,  // 95: tenon.adapter.v1.Materialize.existing:type_name -> tenon.adapter.v1.Relation
 	47,  // 96: tenon.adapter.v1.Materialize.scratch:type_name -> tenon.adapter.v1.Relation
 	47,  // 97: tenon.adapter.v1.Materialize.backup:type_name -> tenon.adapter.v1.Relation
-	50,  // 98: tenon.adapter.v1.Result.failure:type_name -> tenon.adapter.v1.Failure
-	49,  // 99: tenon.adapter.v1.Result.columns:type_name -> tenon.adapter.v1.Column
-	48,  // 100: tenon.adapter.v1.Result.rows:type_name -> tenon.adapter.v1.Rows
-	47,  // 101: tenon.adapter.v1.Result.relations:type_name -> tenon.adapter.v1.Relation
-	47,  // 102: tenon.adapter.v1.Result.dropped:type_name -> tenon.adapter.v1.Relation
-	33,  // 103: tenon.adapter.v1.Result.grants:type_name -> tenon.adapter.v1.Privilege
-	37,  // 104: tenon.adapter.v1.Result.indexes:type_name -> tenon.adapter.v1.Index
-	42,  // 105: tenon.adapter.v1.Result.records:type_name -> tenon.adapter.v1.Record
-	45,  // 106: tenon.adapter.v1.Result.catalog:type_name -> tenon.adapter.v1.CatalogEntry
-	47,  // 107: tenon.adapter.v1.CatalogEntry.relation:type_name -> tenon.adapter.v1.Relation
-	49,  // 108: tenon.adapter.v1.CatalogEntry.columns:type_name -> tenon.adapter.v1.Column
-	109, // [109:109] is the sub-list for method output_type
-	109, // [109:109] is the sub-list for method input_type
-	109, // [109:109] is the sub-list for extension type_name
-	109, // [109:109] is the sub-list for extension extendee
-	0,   // [0:109] is the sub-list for field type_name
+	34,  // 98: tenon.adapter.v1.Materialize.docs:type_name -> tenon.adapter.v1.Comment
+	47,  // 99: tenon.adapter.v1.Materialize.expendable:type_name -> tenon.adapter.v1.Relation
+	50,  // 100: tenon.adapter.v1.Result.failure:type_name -> tenon.adapter.v1.Failure
+	49,  // 101: tenon.adapter.v1.Result.columns:type_name -> tenon.adapter.v1.Column
+	48,  // 102: tenon.adapter.v1.Result.rows:type_name -> tenon.adapter.v1.Rows
+	47,  // 103: tenon.adapter.v1.Result.relations:type_name -> tenon.adapter.v1.Relation
+	47,  // 104: tenon.adapter.v1.Result.dropped:type_name -> tenon.adapter.v1.Relation
+	33,  // 105: tenon.adapter.v1.Result.grants:type_name -> tenon.adapter.v1.Privilege
+	37,  // 106: tenon.adapter.v1.Result.indexes:type_name -> tenon.adapter.v1.Index
+	42,  // 107: tenon.adapter.v1.Result.records:type_name -> tenon.adapter.v1.Record
+	45,  // 108: tenon.adapter.v1.Result.catalog:type_name -> tenon.adapter.v1.CatalogEntry
+	47,  // 109: tenon.adapter.v1.CatalogEntry.relation:type_name -> tenon.adapter.v1.Relation
+	49,  // 110: tenon.adapter.v1.CatalogEntry.columns:type_name -> tenon.adapter.v1.Column
+	111, // [111:111] is the sub-list for method output_type
+	111, // [111:111] is the sub-list for method input_type
+	111, // [111:111] is the sub-list for extension type_name
+	111, // [111:111] is the sub-list for extension extendee
+	0,   // [0:111] is the sub-list for field type_name
 }
 
 func init() { file_tenon_adapter_v1_operations_proto_init() }

@@ -63,6 +63,8 @@ type Dialect struct {
 	// UpdateFrom closes snapshot versions with UPDATE ... FROM instead of MERGE.
 	UpdateFrom bool
 
+	// Rewrite puts each statement, users' too, into the warehouse's own form as it is planned.
+	Rewrite func(sql string) string
 	// NullSafeEqual compares two expressions so that nulls match. It should be a
 	// form that the warehouse can hash. Nil means `a = b or (both are null)`.
 	NullSafeEqual func(a, b string) string
@@ -95,6 +97,8 @@ type Dialect struct {
 	// Conn's Close must free them too.
 	Lock   func(p *Plan, relation *adapterv1.Relation)
 	Unlock func(p *Plan)
+	// Leases stands in for Lock and Unlock where the warehouse has no locks.
+	Leases *Leases
 	// Reset undoes what user SQL may have done to a session. Nil means reconnecting.
 	Reset func(p *Plan)
 

@@ -41,13 +41,17 @@ func (p *Plan) foldColumns(fold *adapterv1.Fold, columns []string) {
 		p.AtomicRows(func(p *Plan) { p.merge(fold, key, columns) })
 	case strategy == "delete+insert" || strategy == "microbatch":
 		p.AtomicRows(func(p *Plan) {
+			var window string
 			if strategy == "microbatch" {
-				p.deleteWindow(fold)
+				window = p.deleteWindow(fold)
 			}
 			if len(key) > 0 {
 				p.deleteMatches(fold, key)
+				p.Main(insert)
+			} else {
+				// Nothing would replace a row outside the window, so each batch would add it again.
+				p.Main(insert + where(window))
 			}
-			p.Main(insert)
 		})
 	default:
 		p.Fail(sdk.Unsupportedf("this adapter has no incremental strategy %q", strategy))
@@ -66,11 +70,12 @@ func (p *Plan) predicates(fold *adapterv1.Fold) (onTarget, onBoth string) {
 	return onTarget, onBoth
 }
 
-func (p *Plan) deleteWindow(fold *adapterv1.Fold) {
+// deleteWindow gives the condition that the rows of the window meet.
+func (p *Plan) deleteWindow(fold *adapterv1.Fold) string {
 	window := fold.GetWindow()
 	if window == nil {
 		p.Fail(sdk.ConfigErrorf("event_time", "the microbatch strategy needs a window of time to replace"))
-		return
+		return ""
 	}
 	instant := func(micros int64) string {
 		t := time.UnixMicro(micros).UTC()
@@ -82,8 +87,9 @@ func (p *Plan) deleteWindow(fold *adapterv1.Fold) {
 	}
 	column := p.operand(window.GetColumn())
 	onTarget, _ := p.predicates(fold)
-	p.Add("delete from " + p.Name(fold.GetTarget()) + " as " + destAlias +
-		where(column+" >= "+instant(window.GetStart()), column+" < "+instant(window.GetEnd()), onTarget))
+	inside := all(column+" >= "+instant(window.GetStart()), column+" < "+instant(window.GetEnd()))
+	p.Add("delete from " + p.Name(fold.GetTarget()) + " as " + destAlias + where(inside, onTarget))
+	return inside
 }
 
 func (p *Plan) deleteMatches(fold *adapterv1.Fold, key []string) {
@@ -132,6 +138,17 @@ func (p *Plan) merge(fold *adapterv1.Fold, key, columns []string) {
 		p.Main("merge into " + p.Name(fold.GetTarget()) + " as " + destAlias + "\nusing " + source + " as " + sourceAlias +
 			"\non " + all(pass.match(sourceKey, destKey), pass.filter(destKey), onTarget, onBoth) + actions)
 	}
+}
+
+// MergeConditions gives the conditions under which a merge matches a row of
+// DBT_INTERNAL_SOURCE with one of DBT_INTERNAL_DEST. No pair meets two of them.
+func (p *Plan) MergeConditions(fold *adapterv1.Fold) []string {
+	key := p.keyParts(fold.GetUniqueKey())
+	sourceKey, destKey := mapped(key, p.qualifier(sourceAlias)), mapped(key, p.qualifier(destAlias))
+	onTarget, onBoth := p.predicates(fold)
+	return mapped(p.keyPasses(), func(pass keyPass) string {
+		return all(pass.match(sourceKey, destKey), pass.filter(destKey), onTarget, onBoth)
+	})
 }
 
 // qualifier puts an alias before a merge's key part. As in dbt, an expression

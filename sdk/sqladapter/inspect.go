@@ -2,6 +2,7 @@ package sqladapter
 
 import (
 	"slices"
+	"strings"
 
 	"tenon/sdk/adapterv1"
 )
@@ -21,16 +22,19 @@ func (p *Plan) listRelations(schema *adapterv1.Relation) {
 }
 
 // Listed turns the rows of Catalog.Relations into relations of the schema, less
-// the table that holds records.
+// tenon's own.
 func Listed(schema *adapterv1.Relation, rows []Row) []*adapterv1.Relation {
 	relations := make([]*adapterv1.Relation, 0, len(rows))
 	for _, row := range rows {
-		if row.Text(0) != RecordsTable {
+		if !IsBookkeeping(row.Text(0)) {
 			relations = append(relations, Sibling(schema, row.Text(0), row.Text(1)))
 		}
 	}
 	return relations
 }
+
+// IsBookkeeping reports whether a relation's name is one of those that tenon keeps for itself.
+func IsBookkeeping(name string) bool { return strings.HasPrefix(name, "tenon__") }
 
 // LookUp adds a query for what has a relation's name. read gets the relation with
 // its real kind, or nil.
@@ -86,7 +90,7 @@ func (p *Plan) getCatalog(relations []*adapterv1.Relation) bool {
 	p.Query(p.Catalog.Entries(p, stored), func(rows []Row) {
 		var entry *adapterv1.CatalogEntry
 		for i, row := range rows {
-			if row.Text(2) == RecordsTable {
+			if IsBookkeeping(row.Text(2)) {
 				continue
 			}
 			if i == 0 || !slices.Equal(row[:3], rows[i-1][:3]) {

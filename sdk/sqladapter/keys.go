@@ -10,12 +10,14 @@ type keyPass struct {
 	nullTest, connective string
 }
 
+func equalOrNull(a, b string) string {
+	return "(" + a + " = " + b + " or " + a + " is null and " + b + " is null)"
+}
+
 func (d *Dialect) keyPasses() []keyPass {
 	nullSafe := d.NullSafeEqual
 	if nullSafe == nil {
-		nullSafe = func(a, b string) string {
-			return "(" + a + " = " + b + " or " + a + " is null and " + b + " is null)"
-		}
+		nullSafe = equalOrNull
 	}
 	if !d.NullKeysApart {
 		return []keyPass{{equal: nullSafe}}

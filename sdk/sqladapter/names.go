@@ -24,7 +24,7 @@ func (d *Dialect) Text(text string) string { return d.Syntax.Quote(text) }
 
 // Name writes a relation's name. A temporary relation has only its identifier.
 func (d *Dialect) Name(relation *adapterv1.Relation) string {
-	if relation.GetTemporary() {
+	if relation.GetTemporary() && !d.NoTemporaryTables {
 		return d.Identifier(relation)
 	}
 	return dotted(d.SchemaName(relation), d.Identifier(relation))

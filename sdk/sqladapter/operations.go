@@ -67,7 +67,7 @@ func (p *Plan) standardSession(operation *adapterv1.Operation) bool {
 	case *adapterv1.Operation_Rollback:
 		p.endTransaction("rollback")
 	case *adapterv1.Operation_Lock:
-		if p.Lock == nil {
+		if p.Lock == nil && p.Leases == nil {
 			return false
 		}
 		p.lock(o.Lock.GetRelation())
@@ -158,10 +158,15 @@ func (p *Plan) endTransaction(sql string) {
 }
 
 func (p *Plan) lock(relation *adapterv1.Relation) {
-	if !p.Rendering() {
+	switch {
+	case p.Leases != nil:
+		p.lease(relation)
+	case !p.Rendering():
 		p.run.session.locked = true
+		fallthrough
+	default:
+		p.Lock(p, relation)
 	}
-	p.Lock(p, relation)
 	p.LookUp(relation, func(found *adapterv1.Relation) {
 		if found != nil {
 			p.Result.Relations = []*adapterv1.Relation{found}

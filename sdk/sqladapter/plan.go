@@ -53,6 +53,9 @@ func (p *Plan) add(s step) {
 }
 
 func (p *Plan) statement(sql string, role role) *Statement {
+	if p.Rewrite != nil {
+		sql = p.Rewrite(sql)
+	}
 	statement := &Statement{SQL: sql, role: role}
 	p.add(step{statement: statement})
 	return statement
@@ -100,6 +103,25 @@ func (p *Plan) Then(next func(p *Plan)) {
 	if !p.Rendering() {
 		p.add(step{expand: next, waits: true})
 	}
+}
+
+// Now plans body, runs it at once and gives its failure, after which the open
+// transaction is rolled back. It is for use within Then, by work whose every step
+// depends on the last one's answer.
+func (p *Plan) Now(body func(p *Plan)) error {
+	run := func(body func(*Plan)) error {
+		inner := *p.run
+		inner.pending = []step{{operation: p.operation, tidying: p.tidying, expand: body}}
+		_, err := inner.drain()
+		return err
+	}
+	err := run(body)
+	if err != nil {
+		// If this fails too, so does the next statement, and the session cleans up.
+		_ = run(func(p *Plan) { p.endTransaction("rollback") })
+	}
+	p.run.open = p.run.session.open
+	return err
 }
 
 // Rendering reports whether the plan is only being shown. There is no Conn then.
@@ -218,5 +240,13 @@ func (p *Plan) DropOnRelease(table *adapterv1.Relation) {
 	s := p.run.session
 	if !slices.ContainsFunc(s.drops, func(known *adapterv1.Relation) bool { return p.Name(known) == p.Name(table) }) {
 		s.drops = append(s.drops, table)
+	}
+}
+
+// ForgetDrop undoes DropOnRelease, for a table that is already gone.
+func (p *Plan) ForgetDrop(table *adapterv1.Relation) {
+	if !p.Rendering() {
+		s := p.run.session
+		s.drops = slices.DeleteFunc(s.drops, func(known *adapterv1.Relation) bool { return p.Name(known) == p.Name(table) })
 	}
 }

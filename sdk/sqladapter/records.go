@@ -28,7 +28,18 @@ func (p *Plan) writeRecord(record *adapterv1.Record) {
 	table := p.Name(Sibling(record.GetRelation(), RecordsTable, "table"))
 	name := p.Text(p.Stored(record.GetRelation()).GetIdentifier())
 	text := cmp.Or(p.TextType, "text")
-	p.createIfMissing("create table if not exists " + table + " (relation_name " + text + ", content " + text + ")")
+	definition := table + " (relation_name " + text + ", content " + text + ")"
+	if p.NoIfExists {
+		var found *adapterv1.Relation
+		p.LookUp(Sibling(record.GetRelation(), RecordsTable, "table"), func(r *adapterv1.Relation) { found = r })
+		p.Then(func(p *Plan) {
+			if found == nil {
+				p.createIfMissing("create table " + definition)
+			}
+		})
+	} else {
+		p.createIfMissing("create table if not exists " + definition)
+	}
 	p.AtomicRows(func(p *Plan) {
 		p.Add("delete from " + table + " where relation_name = " + name)
 		if record.GetContent() != "" {

@@ -64,6 +64,7 @@ type Session struct {
 
 	// What a release has to undo.
 	drops              []*adapterv1.Relation
+	leases             []*lease
 	locked, ranUserSQL bool
 }
 
@@ -92,6 +93,7 @@ func (s *Session) Run(ctx context.Context, batch *sdk.Batch) *adapterv1.BatchDon
 		s.cleanUp(ctx, batch.Release)
 	}
 	if batch.Release {
+		s.endLeases()
 		if s.ranUserSQL && s.dialect.Reset == nil {
 			s.disconnect()
 		}
@@ -141,6 +143,10 @@ func (s *Session) Close() error {
 	if s.dialect.NoTemporaryTables && len(s.drops) > 0 {
 		s.cleanUp(context.Background(), true)
 	}
+	if len(s.leases) > 0 && s.open {
+		s.cleanUp(context.Background(), false)
+	}
+	s.endLeases()
 	if s.conn == nil {
 		return nil
 	}
@@ -189,10 +195,14 @@ func (s *Session) send(ctx context.Context, statements []*Statement) (done int, 
 	if err != nil {
 		return 0, err
 	}
-	if len(statements) > 1 {
+	switch err = s.confirmLeases(ctx, conn); {
+	case err != nil:
+	case len(statements) > 1:
 		done, err = conn.(Pipeliner).RunAll(ctx, statements)
-	} else if err = conn.Run(ctx, statements[0]); err == nil {
-		done = 1
+	default:
+		if err = conn.Run(ctx, statements[0]); err == nil {
+			done = 1
+		}
 	}
 	for _, statement := range statements[:done] {
 		s.open = statement.Effect.After(s.open)

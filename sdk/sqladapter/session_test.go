@@ -185,7 +185,7 @@ func TestRender(t *testing.T) {
 			"insert into t (id) ( select id from ( q ) as model_subq )",
 		`this adapter has no incremental strategy "guess"`,
 		"delete from t as DBT_INTERNAL_DEST where at >= '1970-01-01 00:00:00+00:00' and at < '1970-01-02 00:00:00+00:00'; " +
-			`insert into t ("k", "v") select "k", "v" from s`,
+			`insert into t ("k", "v") select "k", "v" from s where at >= '1970-01-01 00:00:00+00:00' and at < '1970-01-02 00:00:00+00:00'`,
 		"merge into t as DBT_INTERNAL_DEST using s as DBT_INTERNAL_SOURCE on DBT_INTERNAL_SOURCE.dbt_scd_id = DBT_INTERNAL_DEST.dbt_scd_id " +
 			"and DBT_INTERNAL_SOURCE.dbt_change_type in ('update', 'delete') and (DBT_INTERNAL_DEST.until = '9999-12-31' or DBT_INTERNAL_DEST.until is null) " +
 			`when matched then update set until = DBT_INTERNAL_SOURCE.until; insert into t ("k") select "k" from s where dbt_change_type = 'insert'`,

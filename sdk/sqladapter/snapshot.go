@@ -88,7 +88,7 @@ func (p *Plan) stageSnapshot(stage *adapterv1.StageSnapshot) {
 		p.Add(h.changesQuery(stage))
 	default:
 		p.Operation(&adapterv1.Operation{Kind: &adapterv1.Operation_Stage{Stage: &adapterv1.Stage{
-			Stage: stage.GetStage(), SqlHeader: stage.GetSqlHeader(), Query: h.changesQuery(stage),
+			Stage: stage.GetStage(), Target: stage.GetTarget(), SqlHeader: stage.GetSqlHeader(), Query: h.changesQuery(stage),
 		}}})
 	}
 }
@@ -190,6 +190,7 @@ func (p *Plan) mergeSnapshot(merge *adapterv1.MergeSnapshot) {
 		sourceAlias+"."+h.scdID+" = "+destAlias+"."+h.scdID,
 		sourceAlias+".dbt_change_type in ('update', 'delete')",
 		h.isOpen(destAlias+"."+h.validTo),
+		h.sameKey(),
 	)
 	set := "set " + h.validTo + " = " + sourceAlias + "." + h.validTo
 	columns := commas(p.QuoteAll(merge.GetColumns()))
@@ -201,4 +202,16 @@ func (p *Plan) mergeSnapshot(merge *adapterv1.MergeSnapshot) {
 		}
 		p.Main("insert into " + target + " (" + columns + ")\nselect " + columns + " from " + stage + "\nwhere dbt_change_type = 'insert'")
 	})
+}
+
+// sameKey tells apart the versions that share an id, whose formula takes a null
+// for an empty text. A part that is an expression cannot be qualified, and is left out.
+func (h *history) sameKey() string {
+	var parts []string
+	for i, part := range h.key {
+		if h.dialect.Syntax.IsName(part) {
+			parts = append(parts, equalOrNull(sourceAlias+"."+h.keyNames[i], destAlias+"."+part))
+		}
+	}
+	return all(parts...)
 }

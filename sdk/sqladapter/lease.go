@@ -1,0 +1,269 @@
+package sqladapter
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	mathrand "math/rand/v2"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tenon/sdk"
+	"tenon/sdk/adapterv1"
+)
+
+// LeasesTable holds a schema's leases. It is made by the first that is taken.
+const LeasesTable = "tenon__leases"
+
+const (
+	defaultLeaseTerm = 30 * time.Second
+	// leaseMemory is how long an ended lease stays in the table, for Plan.Undisturbed.
+	leaseMemory = time.Hour
+	// A waiter looks again after firstLeasePause, and then ever more seldom.
+	firstLeasePause = 20 * time.Millisecond
+	lastLeasePause  = 2 * time.Second
+)
+
+// Leases are locks for a warehouse that has none, kept as rows that expire unless
+// their holder renews them. They need neither transactions nor constraints: a
+// session writes its claim, reads all claims, and holds the relation if its own
+// is the only live one. Of two that claim at once, at least one sees the other
+// and withdraws. Only the warehouse's clock is compared.
+type Leases struct {
+	// Now is SQL for the warehouse's time in whole seconds, whatever the session's zone.
+	Now string
+	// Create writes the CREATE TABLE, which may fail if the table exists. Its
+	// columns are relation_name and holder, which are text and the key, and the
+	// big integer expires_at.
+	Create func(table string) string
+	// Upsert writes the statement that puts a row, given as "(a, b, c)", in place of any with its key.
+	Upsert func(table, row string) string
+	// Term is how long a lease outlives a holder that died. Zero means 30 seconds.
+	Term time.Duration
+
+	// pruned holds the tables whose old rows have been deleted.
+	pruned sync.Map
+}
+
+// lease is one session's claim on one relation.
+type lease struct {
+	*Leases
+	// name is the relation's, as SQL; table, key and holder are SQL too.
+	name, table, key, holder string
+	// before is the state of other claims when this one was granted.
+	before claims
+	// renewed is when the last claim that succeeded was sent.
+	renewed atomic.Pointer[time.Time]
+	// stop ends the renewals, and waits for one that is under way.
+	stop func()
+}
+
+// claims is what the table says of one relation.
+type claims struct {
+	// own is set if the reader's claim shows, and rival if another live one does.
+	own, rival bool
+	// now and lastEnd, the latest expiry among the others, are on the warehouse's clock.
+	now, lastEnd int64
+	read         time.Time
+}
+
+func (l *Leases) term() time.Duration { return cmp.Or(l.Term, defaultLeaseTerm) }
+
+// lease waits for a relation. Its statements go straight to the Conn, and so into no log.
+func (p *Plan) lease(relation *adapterv1.Relation) {
+	p.Then(func(p *Plan) {
+		s := p.run.session
+		if s.heldLease(p.Name(relation)) != nil {
+			return
+		}
+		conn := p.Conn()
+		if conn == nil {
+			return
+		}
+		l := &lease{
+			Leases: p.Leases, name: p.Name(relation), table: p.Name(Sibling(relation, LeasesTable, "table")),
+			key: p.Text(p.Stored(relation).GetIdentifier()), holder: p.Text(rand.Text()), stop: func() {},
+		}
+		// It is noted first, since a claim may land even if its statement fails.
+		s.leases = append(s.leases, l)
+		if err := l.acquire(p.Context(), conn, p.Notify); err != nil {
+			p.Fail(err)
+			return
+		}
+		l.keepAlive(s.connector)
+	})
+}
+
+func (s *Session) heldLease(name string) *lease {
+	if i := slices.IndexFunc(s.leases, func(l *lease) bool { return l.name == name && l.before.own }); i >= 0 {
+		return s.leases[i]
+	}
+	return nil
+}
+
+// Undisturbed reports whether the session holds the relation's lease and no other
+// has held it since that time, so that what was read then of the relation is
+// still true. It is for use within Then.
+func (p *Plan) Undisturbed(relation *adapterv1.Relation, since time.Time) bool {
+	l := p.run.session.heldLease(p.Name(relation))
+	if l == nil || time.Since(since) > leaseMemory/2 {
+		return false
+	}
+	// The warehouse's clock is read in whole seconds, so the end may be one later.
+	ago := time.Duration(min(l.before.now-l.before.lastEnd, int64(leaseMemory.Seconds()))-1) * time.Second
+	return l.before.read.Add(-max(ago, 0)).Before(since)
+}
+
+func (l *lease) acquire(ctx context.Context, conn Conn, notify func(string)) error {
+	if err := l.claim(ctx, conn); err != nil {
+		if sdk.FailureOf(err).GetKind() != adapterv1.FailureKind_FAILURE_KIND_DATABASE {
+			return err
+		}
+		// The table may be missing. Creating it fails too if another session is quicker.
+		created := conn.Run(ctx, &Statement{SQL: l.Create(l.table)})
+		if err := l.claim(ctx, conn); err != nil {
+			return cmp.Or(created, err)
+		}
+	}
+	claimed, told := true, false
+	for pause := firstLeasePause; ; pause = min(2*pause, lastLeasePause) {
+		seen, err := l.look(ctx, conn)
+		switch {
+		case err != nil:
+			return err
+		case claimed && seen.own && !seen.rival:
+			l.before = seen
+			l.prune(ctx, conn)
+			return nil
+		case !seen.rival && !claimed:
+			if claimed, err = true, l.claim(ctx, conn); err != nil {
+				return err
+			}
+			continue
+		case !seen.rival:
+			// The claim is not visible yet, or has expired meanwhile.
+			claimed = l.fresh()
+		case claimed:
+			if claimed, err = false, l.write(ctx, conn, "0"); err != nil {
+				return err
+			}
+		case !told:
+			told = true
+			notify(fmt.Sprintf("Waiting for %s, which another run is writing. If that run has died, its lease ends within %s.", l.name, l.term()))
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause/2 + mathrand.N(pause)):
+		}
+	}
+}
+
+func (l *lease) write(ctx context.Context, conn Conn, expiry string) error {
+	return conn.Run(ctx, &Statement{SQL: l.Upsert(l.table, "("+l.key+", "+l.holder+", "+expiry+")")})
+}
+
+func (l *lease) claim(ctx context.Context, conn Conn) error {
+	sent := time.Now()
+	err := l.write(ctx, conn, l.Now+" + "+strconv.Itoa(int(l.term().Seconds())+1))
+	if err == nil {
+		l.renewed.Store(&sent)
+	}
+	return err
+}
+
+// fresh reports whether the claim is sure to be live.
+func (l *lease) fresh() bool { return time.Since(*l.renewed.Load()) < l.term() }
+
+func (l *lease) look(ctx context.Context, conn Conn) (claims, error) {
+	var rows []Row
+	err := conn.Run(ctx, &Statement{
+		SQL: "select " + l.Now + ", max(case when holder = " + l.holder + " then expires_at end), max(case when holder <> " + l.holder +
+			" then expires_at end) from " + l.table + " where relation_name = " + l.key,
+		Emit: func(batch *adapterv1.Rows) error { rows = appendRows(rows, batch); return nil },
+	})
+	seconds := func(column int) int64 { return *cmp.Or(append(rows, nil)[0].Integer(column), new(int64)) }
+	now := seconds(0)
+	return claims{own: seconds(1) > now, rival: seconds(2) > now, now: now, lastEnd: seconds(2), read: time.Now()}, err
+}
+
+func (l *lease) prune(ctx context.Context, conn Conn) {
+	if _, done := l.pruned.LoadOrStore(l.table, true); !done {
+		// Old rows do no harm, and the next run tries again.
+		_ = conn.Run(ctx, &Statement{SQL: fmt.Sprintf("delete from %s where expires_at < %d", l.table, l.before.now-int64(leaseMemory.Seconds()))})
+	}
+}
+
+// keepAlive renews the lease on a connection of its own, since the session's may
+// be busy for hours. Most leases end before it is first needed.
+func (l *lease) keepAlive(connect Connector) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var renewing sync.WaitGroup
+	l.stop = func() { cancel(); renewing.Wait() }
+	renewing.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(l.term() / 3):
+			}
+			// A lapsed lease is left to confirm, which also finds out about failures here.
+			if l.fresh() {
+				_ = withConnection(ctx, connect, func(conn Conn) error { return l.claim(ctx, conn) })
+			}
+		}
+	})
+}
+
+func withConnection(ctx context.Context, connect Connector, use func(Conn) error) (err error) {
+	defer sdk.Recover(&err)
+	conn, err := connect(ctx, false, func(string) {})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return use(conn)
+}
+
+// confirmLeases keeps a session from writing under a lease that lapsed, as when
+// its machine slept, unless no other session has held the relation since.
+func (s *Session) confirmLeases(ctx context.Context, conn Conn) error {
+	for _, l := range s.leases {
+		if !l.before.own || l.fresh() {
+			continue
+		}
+		if err := l.claim(ctx, conn); err != nil {
+			return err
+		}
+		seen, err := l.look(ctx, conn)
+		if err != nil || !seen.own || seen.lastEnd > l.before.now {
+			// Giving up the connection also keeps the release from dropping what is now the other run's.
+			return sdk.Errorf(adapterv1.FailureKind_FAILURE_KIND_CONNECTION, "the lease on %s ran out, and another run may have taken it", l.name).
+				WithHint("run the node again")
+		}
+	}
+	return nil
+}
+
+// endLeases ends the session's leases, on a new connection if its own is of no use.
+// If that fails too they expire.
+func (s *Session) endLeases() {
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
+	defer cancel()
+	for _, l := range s.leases {
+		l.stop()
+		expiry := "0"
+		if l.before.own {
+			expiry = l.Now
+		}
+		end := func(conn Conn) error { return l.write(ctx, conn, expiry) }
+		if s.conn == nil || end(s.conn) != nil {
+			_ = withConnection(ctx, s.connector, end)
+		}
+	}
+	s.leases = nil
+}

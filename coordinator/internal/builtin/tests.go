@@ -95,5 +95,10 @@ func whereSubquery(c *scope.Context, call *scope.Call) (py.Value, error) {
 	if !py.Truth(where) {
 		return call.Args[0], nil
 	}
-	return "(select * from " + py.Str(call.Args[0]) + " where " + py.Str(where) + ") dbt_subquery", nil
+	condition := py.Str(where)
+	if strings.Contains(condition, "--") {
+		// A closing comment would swallow the parenthesis.
+		condition += "\n"
+	}
+	return "(select * from " + py.Str(call.Args[0]) + " where " + condition + ") dbt_subquery", nil
 }

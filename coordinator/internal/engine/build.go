@@ -35,7 +35,7 @@ func builtTypes(command string) []manifest.ResourceType {
 // choose returns the nodes of these types that the command is to work on.
 func (w *workspace) choose(types []manifest.ResourceType, includeEmpty bool) ([]*manifest.Node, error) {
 	if w.earlier != nil {
-		return w.earlier.undone(w.manifest, w.Line.Bool("warn_error")), nil
+		return w.undone()
 	}
 	wanted := selection.Types(w.inv.Flags.ResourceTypes, w.inv.Flags.ExcludeResourceTypes, types, types)
 	return w.selectNodes(slices.DeleteFunc(wanted, func(kind manifest.ResourceType) bool { return !slices.Contains(types, kind) }), includeEmpty)

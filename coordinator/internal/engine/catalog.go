@@ -39,6 +39,9 @@ func (w *workspace) generateCatalog() error {
 	if !w.Line.Bool("empty_catalog") {
 		w.log.Emit(events.Event{Kind: events.Kind{Name: "BuildingCatalog", Code: "E044"}, Level: events.Info, Message: "Building catalog"})
 		found, failure = w.readCatalog(nodes)
+		if failure != nil && w.log.Treatment(events.Kind{Name: "CatalogGenerationError", Code: "E040"}) == events.Error {
+			return failure
+		}
 		for _, problem := range diag.Flatten(failure) {
 			problems = append(problems, w.log.Secrets.ScrubError(problem.Error()))
 		}

@@ -106,14 +106,24 @@ func (w *workspace) sqlOperation(sql string) operation {
 			if err := w.compiler.Compile(c); err != nil {
 				return err
 			}
+			w.inlineProgress(events.Info, "START executing", "RUN", 0)
+			start := time.Now()
 			response, _, err := c.Execute(node.Compiled().Code, scope.ExecuteOptions{})
-			if err == nil {
-				result.Response = response.Dict()
-				w.log.Notef(events.Info, "OK executed inline_query [%s]", response.Message)
+			if err != nil {
+				w.inlineProgress(events.Error, "ERROR executing", "ERROR", time.Since(start))
+				return err
 			}
-			return err
+			result.Response = response.Dict()
+			w.inlineProgress(events.Info, "OK executed", response.Message, time.Since(start))
+			return nil
 		})
 	}
+}
+
+// inlineProgress gives --sql the same dotted lines that a node has.
+func (w *workspace) inlineProgress(level events.Level, verb, status string, took time.Duration) {
+	line := events.Progress{Index: 1, Total: 1, Text: verb + " inline_query", Status: status, Took: took}
+	w.log.Notef(level, "%s", line.Line(w.reporter.Width))
 }
 
 // forget takes inline SQL out of the manifest again, where it would pass for a part of the project.

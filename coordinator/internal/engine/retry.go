@@ -2,9 +2,13 @@ package engine
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"tenon/coordinator/internal/artifact"
+	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/materialize"
 )
@@ -34,17 +38,27 @@ func (c *call) resume() error {
 	return err
 }
 
-// undone returns the nodes that failed or were skipped, and if strict those that warned.
-func (e *earlierRun) undone(m *manifest.Manifest, strict bool) []*manifest.Node {
-	var nodes []*manifest.Node
-	for _, node := range m.All() {
-		if result, ran := e.Results[node.UniqueID]; ran && node.Type != manifest.TypeOperation {
-			if result.Failed() || result.Status == artifact.Skipped || strict && result.Status == artifact.Warn {
-				nodes = append(nodes, node)
-			}
+// undone returns the nodes that failed or were skipped, and under --warn-error those that warned.
+func (w *workspace) undone() ([]*manifest.Node, error) {
+	wanted := map[string]bool{}
+	for id, result := range w.earlier.Results {
+		unfinished := result.Failed() || result.Status == artifact.Skipped || w.Line.Bool("warn_error") && result.Status == artifact.Warn
+		if unfinished && !strings.HasPrefix(id, string(manifest.TypeOperation)+".") {
+			wanted[id] = true
 		}
 	}
-	return nodes
+	var nodes []*manifest.Node
+	for _, node := range w.manifest.All() {
+		if wanted[node.UniqueID] {
+			nodes = append(nodes, node)
+			delete(wanted, node.UniqueID)
+		}
+	}
+	if len(wanted) == 0 {
+		return nodes, nil
+	}
+	message := "these nodes cannot be retried, since the project no longer has them: " + strings.Join(slices.Sorted(maps.Keys(wanted)), ", ")
+	return nodes, w.log.Warn(events.Event{Kind: events.Note, Message: message, Data: events.Data{"msg": message}})
 }
 
 // carryOver tells a task what its earlier attempt achieved. It does nothing outside `retry`.

@@ -72,6 +72,7 @@ func (w *workspace) load() (err error) {
 	}
 	w.runtime.SetManifest(w.manifest)
 	w.compiler = compile.New(w.runtime)
+	w.compiler.SkipCTEs = w.Line.Value("inject_ephemeral_ctes") == false
 	w.runner = materialize.New(w.runtime, w.compiler)
 	database, _ := w.set.Target.Value("database").(string)
 	w.reporter = &report.Reporter{Log: w.log, Width: w.Line.Int("printer_width"), Database: database, Groups: w.manifest.Groups}

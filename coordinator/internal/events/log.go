@@ -141,7 +141,7 @@ func (l *Log) Deprecations() map[string]int {
 }
 
 // Blank emits an empty line.
-func (l *Log) Blank() { l.Emit(Event{Kind: Formatting, Level: Info}) }
+func (l *Log) Blank() { l.Emit(Event{Kind: Formatting, Level: Info, Data: Data{"msg": ""}}) }
 
 // Treatment returns what the policy makes of a kind of warning: Error, Warn or None.
 func (l *Log) Treatment(kind Kind) Level {

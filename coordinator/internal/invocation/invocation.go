@@ -99,3 +99,14 @@ type Flags struct {
 type Window struct {
 	Start, End time.Time
 }
+
+// Within returns the part of w that lies inside bounds, or all of it if that is nil.
+func (w Window) Within(bounds *Window) Window {
+	if bounds != nil && bounds.Start.After(w.Start) {
+		w.Start = bounds.Start
+	}
+	if bounds != nil && bounds.End.Before(w.End) {
+		w.End = bounds.End
+	}
+	return w
+}

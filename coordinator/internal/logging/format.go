@@ -106,9 +106,6 @@ func (s *Settings) appendMessage(buf []byte, event *events.Event) []byte {
 const TimeLayout = "2006-01-02T15:04:05.000000"
 
 func (s *Settings) appendJSON(buf []byte, event *events.Event) []byte {
-	if event.Kind == events.Formatting {
-		return buf
-	}
 	data := make(events.Data, len(event.Data)+1)
 	for key, value := range event.Data {
 		data[key] = value

@@ -3,7 +3,6 @@ package materialize
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"tenon/coordinator/internal/diag"
@@ -99,14 +98,18 @@ func (j *job) judge(b *build) {
 			WithHint("a sum over no rows is null: write coalesce(sum(...), 0)")
 		return
 	}
+	shouldError, shouldWarn := b.verdict(cells, "should_error"), b.verdict(cells, "should_warn")
+	if b.err != nil {
+		return
+	}
 	config := b.node.Config
 	j.outcome.Response = main.Response.Dict()
 	j.outcome.Status, j.outcome.Failures = StatusPass, new(int64)
 	var threshold string
 	switch {
-	case isTrue(cells["should_error"]) && !strings.EqualFold(config.String("severity"), "warn"):
+	case shouldError && !strings.EqualFold(config.String("severity"), "warn"):
 		j.outcome.Status, threshold = StatusFail, config.String("error_if")
-	case !isTrue(cells["should_warn"]):
+	case !shouldWarn:
 		return
 	case j.runtime.Log.Treatment(events.Kind{Name: "LogTestResult", Code: "Q007"}) == events.Error:
 		j.outcome.Status, threshold = StatusFail, config.String("warn_if")
@@ -121,12 +124,23 @@ func (j *job) judge(b *build) {
 	j.outcome.Message = fmt.Sprintf("Got %d %s, configured to %s if %s", failures, noun, j.outcome.Status, threshold)
 }
 
-// isTrue reads a verdict, which a warehouse with no boolean type gives as a number or as text.
-func isTrue(cell py.Value) bool {
+// verdict reads a column that a warehouse with no boolean type gives as a number or as text.
+// Other text is a mistake, since taking it for false would pass a failing test.
+func (b *build) verdict(cells map[string]py.Value, column string) bool {
+	cell, found := cells[column]
 	if text, isText := cell.(string); isText {
-		return slices.Contains([]string{"true", "t", "yes", "y", "on", "1"}, strings.ToLower(text))
+		switch strings.ToLower(text) {
+		case "true", "t", "yes", "y", "on", "1":
+			return true
+		case "false", "f", "no", "n", "off", "0":
+			return false
+		}
+	} else if found {
+		return py.Truth(cell)
 	}
-	return py.Truth(cell)
+	b.fail(diag.Runtime, "the query that counts the failures of %s must give true or false as %s, but gave %s", b.node.Name, column, py.Repr(cell)).
+		WithHint("check the project's get_test_sql macro")
+	return false
 }
 
 func testMacros() []macro {

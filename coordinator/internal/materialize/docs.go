@@ -24,6 +24,20 @@ func (b *build) persistDocs(target *relation.Relation, model py.Value, forRelati
 	}
 }
 
+// askedDocs returns the descriptions that `persist_docs` asks for, with the columns named as the project names them.
+func (b *build) askedDocs() *pb.Comment {
+	asked, docs := b.node.Config.Sub("persist_docs"), &pb.Comment{}
+	if py.Truth(asked.Value("relation")) {
+		docs.Text = &b.node.Description
+	}
+	if py.Truth(asked.Value("columns")) {
+		for _, column := range b.node.Columns {
+			docs.Columns = append(docs.Columns, &pb.Column{Name: column.Name, Comment: column.Description})
+		}
+	}
+	return docs
+}
+
 // comment sends an operation, or the SQL of the macro that it stands for if the project overrides that.
 func (b *build) comment(operation *pb.Comment, macro string, args ...py.Value) {
 	if b.shadowed(macro, "run_query") {

@@ -2,6 +2,10 @@ package materialize
 
 import (
 	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
 	"strings"
 
 	"tenon/coordinator/internal/diag"
@@ -151,7 +155,7 @@ func (b *build) fixtureQuery(rows py.Value, columns fixtureColumns) string {
 
 func (b *build) selectRows(rows []py.Value, names []string, columns fixtureColumns) string {
 	nulls := map[string]string{}
-	return strings.Join(mapped(rows, func(row py.Value) string {
+	return unionAll(mapped(rows, func(row py.Value) string {
 		cells, _ := py.AsDict(b.callPure("format_row", row, columns.types))
 		return "select " + strings.Join(mapped(names, func(name string) string {
 			cell, given := cells.Get(name)
@@ -163,7 +167,20 @@ func (b *build) selectRows(rows []py.Value, names []string, columns fixtureColum
 			}
 			return py.Strip(py.Str(cell)) + " as " + py.Str(columns.quoted.Value(name))
 		}), ", ")
-	}), "\nunion all\n")
+	}))
+}
+
+// unionWidth is the most selects in one union. A warehouse takes quadratic time to plan a longer one.
+const unionWidth = 50
+
+// unionAll joins selects of one row each. A limit keeps the planner from flattening each group.
+func unionAll(selects []string) string {
+	for rows := unionWidth; len(selects) > unionWidth; rows *= unionWidth {
+		selects = mapped(slices.Collect(slices.Chunk(selects, unionWidth)), func(group []string) string {
+			return fmt.Sprintf("select * from (\n%s\nlimit %d\n) fixture_rows", unionAll(group), rows)
+		})
+	}
+	return strings.Join(selects, "\nunion all\n")
 }
 
 // formatRow returns the SQL for each cell of a row, cast to its column's type.
@@ -179,9 +196,23 @@ func formatRow(b *build, args []py.Value) py.Value {
 		if _, isText := value.(string); isText || isTime {
 			sql, dataType = b.literal(sql), unbounded(dataType)
 		}
+		if b.node.Type == manifest.TypeUnitTest && b.isRounded(value, dataType) {
+			// Cast, an expected 2.33 would equal the 2 that a division of integers gives.
+			cells.Set(name, py.Str(value))
+			continue
+		}
 		cells.Set(name, b.text("safe_cast", sql, dataType))
 	}
 	return cells
+}
+
+// isRounded reports whether a value has a fraction that a column of this type cannot hold.
+func (b *build) isRounded(value py.Value, dataType string) bool {
+	if !b.c.Runtime.Relations.NewColumn("", dataType).IsInteger() {
+		return false
+	}
+	number, err := strconv.ParseFloat(py.Str(value), 64)
+	return err == nil && math.Abs(math.Mod(number, 1)) > 0
 }
 
 // literal writes text as an SQL string.

@@ -1,12 +1,15 @@
 package materialize
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/relation"
+	pb "tenon/sdk/adapterv1"
 )
 
 // The values of `on_schema_change`.
@@ -97,12 +100,30 @@ func syncColumns(b *build, args []py.Value) {
 	var removed, retyped py.Value
 	if mode == schemaSync {
 		removed, retyped = attribute(changes, "target_not_in_source"), attribute(changes, "new_target_types")
+		b.refuseRounding(b.relation(target), changes)
 	}
 	if added := attribute(changes, "source_not_in_target"); py.Truth(added) || py.Truth(removed) {
 		b.call("alter_relation_add_remove_columns", target, added, removed)
 	}
 	for _, change := range b.items(retyped) {
 		b.call("alter_column_type", target, attribute(change, "column_name"), attribute(change, "new_type"))
+	}
+}
+
+// refuseRounding fails if a column's new type would change a value that the table holds.
+func (b *build) refuseRounding(target *relation.Relation, changes py.Value) {
+	stored := b.byName(py.NewList(b.items(attribute(changes, "target_columns"))...))
+	for _, change := range b.items(attribute(changes, "new_target_types")) {
+		name, newType := py.Str(attribute(change, "column_name")), py.Str(attribute(change, "new_type"))
+		old, known := stored[b.nameKey(name)].(*relation.Column)
+		if !known || !old.RoundsTo(b.c.Runtime.Relations.NewColumn(name, newType)) {
+			continue
+		}
+		sql := fmt.Sprintf("select %[1]s from %[2]s where cast(%[1]s as %[3]s) <> %[1]s", old.Quoted(), target.Render(), newType)
+		if rows := b.fetched(b.do(&pb.Execute{Sql: sql, Fetch: true, Limit: 1, QueryOnly: true})); rows != nil && rows.Len() > 0 {
+			b.fail(diag.Runtime, "the column %s of %s is now of type %s, which would round stored values such as %s", name, b.node.Name, newType, cellText(rows.Rows()[0][0])).
+				WithHint("cast it to %s in the model, or round those values first, or run with --full-refresh", old.DataType())
+		}
 	}
 }
 

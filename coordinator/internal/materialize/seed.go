@@ -38,7 +38,7 @@ func (b *build) seed() []*relation.Relation {
 	switch {
 	case b.seedMacrosShadowed():
 		b.loadByMacros(existing, fullRefresh, rows)
-	case !rebuilt && b.canReload(target, file, columns):
+	case !rebuilt && b.canReload(target, columns):
 		b.load(target, file, columns, b.queue(&pb.Truncate{Relation: target.Proto()}))
 	default:
 		rebuilt = true
@@ -143,6 +143,9 @@ func (b *build) seedType(column seed.Column) string {
 	if column.Declared != "" {
 		return b.declaredSeedType(column.Declared)
 	}
+	if limit := int(b.target.Description.GetTypes().GetSeedTextLimit()); column.Type == seed.Text && limit > 0 && column.Longest > limit {
+		return b.typeFor("long_text")
+	}
 	name := b.typeFor(column.Type)
 	if column.Type == seed.Decimal && !strings.Contains(name, "(") {
 		return fmt.Sprintf("%s(%d,%d)", name, column.Precision, column.Scale)
@@ -156,7 +159,7 @@ func (b *build) typeFor(inferred string) string {
 
 // canReload reports whether the table can be emptied and filled again, which
 // keeps all that hangs on it. A column of another type could change a value.
-func (b *build) canReload(target *relation.Relation, file *seed.Seed, columns []*pb.ColumnDefinition) bool {
+func (b *build) canReload(target *relation.Relation, columns []*pb.ColumnDefinition) bool {
 	if !b.target.Can(pb.Capability_CAPABILITY_TRANSACTIONS) || !b.target.Can(pb.Capability_CAPABILITY_RELATION_EDITS) {
 		return false
 	}
@@ -164,24 +167,25 @@ func (b *build) canReload(target *relation.Relation, file *seed.Seed, columns []
 		return true
 	}
 	stored := b.byName(b.columns(target)[0])
-	doubtful, storedTypes := py.NewDict(0), []string(nil)
-	for i, column := range columns {
-		twin := stored[b.nameKey(b.target.StoredName(column.GetName(), column.GetQuote()))]
-		if twin == nil {
-			return false
+	storedTypes := mapped(columns, func(column *pb.ColumnDefinition) string {
+		if twin := stored[b.nameKey(b.target.StoredName(column.GetName(), column.GetQuote()))]; twin != nil {
+			return columnProto(twin).GetType()
 		}
-		if storedType := columnProto(twin).GetType(); file.Columns[i].Declared == "" && !strings.EqualFold(storedType, column.GetType()) {
-			name := fmt.Sprint("c", i)
-			doubtful.Set(name, py.DictOf("name", name, "data_type", column.GetType()))
-			storedTypes = append(storedTypes, storedType)
-		}
-	}
-	if doubtful.Len() == 0 {
+		return ""
+	})
+	switch {
+	case slices.Contains(storedTypes, ""):
+		return false
+	case slices.EqualFunc(storedTypes, mapped(columns, (*pb.ColumnDefinition).GetType), strings.EqualFold):
 		return true
 	}
-	// Only the warehouse knows which spellings mean one type.
-	described := b.describe("", b.text("get_empty_schema_sql", doubtful))[0].Items()
-	return slices.Equal(storedTypes, mapped(described, func(column py.Value) string { return columnProto(column).GetType() }))
+	// Only the warehouse knows which spellings mean one type, and a declared one,
+	// such as `serial` or `text not null`, may be good only in a table.
+	trial := b.scratch(target)
+	b.queue(&pb.Prepare{Target: target.Proto(), Scratch: trial.Proto(), Columns: columns})
+	read := b.columnsLater(trial)
+	b.queue(&pb.Discard{Scratch: trial.Proto()})
+	return slices.Equal(storedTypes, mapped(read()[0].Items(), func(column py.Value) string { return columnProto(column).GetType() }))
 }
 
 // load streams the file into a table that the queued operation makes ready, one batch in memory at a time.

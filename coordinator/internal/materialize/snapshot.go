@@ -82,7 +82,12 @@ func (b *build) extendHistory(target *relation.Relation, strategy py.Value) {
 	if b.shadowed("snapshot_merge_sql") {
 		b.run(scope.MainResult, b.sqlFrom("snapshot_merge_sql", target, stage, py.ListOf(mapped(namesOf(staged), b.target.Quote))))
 	} else {
-		b.act(scope.MainResult, &pb.MergeSnapshot{Target: target.Proto(), Stage: stage.Proto(), Columns: namesOf(staged), Snapshot: b.snapshotRules(strategy)})
+		rules := b.snapshotRules(strategy)
+		if b.shadowed("build_snapshot_staging_table", "snapshot_staging_table") {
+			// The project's own stage may hold the key under other names.
+			rules.UniqueKey = nil
+		}
+		b.act(scope.MainResult, &pb.MergeSnapshot{Target: target.Proto(), Stage: stage.Proto(), Columns: namesOf(staged), Snapshot: rules})
 	}
 	if b.shadowed("post_snapshot") {
 		b.afterCommit = append(b.afterCommit, func() { b.call("post_snapshot", stage) })

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tenon/coordinator/internal/diag"
+	"tenon/coordinator/internal/invocation"
 	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/relation"
 	"tenon/coordinator/internal/scope"
@@ -145,9 +146,19 @@ func (b *build) foldOperation(strategy string, a foldArguments) *pb.Fold {
 				WithHint("set `require_batched_execution_for_custom_microbatch_strategy: true` under `flags:` in dbt_project.yml")
 			return fold
 		}
-		fold.Window = &pb.Window{Column: config.String("event_time"), Start: batch.Start.UnixMicro(), End: batch.End.UnixMicro()}
+		fold.Window = b.replacedWindow(batch.Window)
 	}
 	return fold
+}
+
+// replacedWindow returns as much of a batch as its inputs were read for. Rows
+// that --empty or --sample left unread would be deleted with nothing in their place.
+func (b *build) replacedWindow(batch invocation.Window) *pb.Window {
+	flags := &b.c.Runtime.Invocation.Flags
+	if batch = batch.Within(flags.Sample); flags.Empty {
+		batch.End = batch.Start
+	}
+	return &pb.Window{Column: b.node.Config.String("event_time"), Start: batch.Start.UnixMicro(), End: batch.End.UnixMicro()}
 }
 
 func (b *build) updateColumns(columns py.Value) []string {

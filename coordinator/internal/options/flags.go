@@ -1,12 +1,10 @@
 package options
 
 import (
-	"slices"
 	"strings"
 	"time"
 
 	"tenon/coordinator/internal/diag"
-	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/invocation"
 	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/yaml"
@@ -124,42 +122,4 @@ func (l *Line) yamlMapping(name string) (*yaml.Node, error) {
 			WithHint("write it as '{key: value}', with a space after each colon")
 	}
 	return node, err
-}
-
-// WarnPolicy returns what --warn-error and its kin ask for.
-func (l *Line) WarnPolicy() (events.WarnPolicy, error) {
-	policy := events.WarnPolicy{EveryDeprecation: l.Bool("show_all_deprecations")}
-	choices, err := l.Mapping("warn_error_options")
-	if err != nil {
-		return policy, err
-	}
-	lists := map[string]*[]string{
-		"error": &policy.Error, "include": &policy.Error, "warn": &policy.Warn, "exclude": &policy.Warn, "silence": &policy.Silence,
-	}
-	for key, value := range choices.All() {
-		names, ok := py.AsStrings(value)
-		if name, single := value.(string); single {
-			names, ok = []string{name}, true
-		}
-		switch {
-		case lists[key] == nil:
-			return policy, usage("warn_error_options has no key %q: it takes error, warn and silence", key).Suggest(key, []string{"error", "warn", "silence"})
-		case !ok && value != nil:
-			return policy, usage("%s in warn_error_options takes a list of event names", key)
-		case *lists[key] != nil:
-			return policy, usage("warn_error_options names one list twice: include is the old name of error, and exclude of warn")
-		}
-		*lists[key] = append([]string{}, names...)
-	}
-	if len(policy.Warn) > 0 && !slices.ContainsFunc(policy.Error, isGroupOfWarnings) {
-		return policy, usage("warn in warn_error_options makes exceptions to error, which must then be all or hold Deprecations")
-	}
-	if l.Bool("warn_error") {
-		policy.Error = []string{"all"}
-	}
-	return policy, nil
-}
-
-func isGroupOfWarnings(name string) bool {
-	return name == "all" || name == "*" || name == "Deprecations"
 }

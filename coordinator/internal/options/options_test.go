@@ -124,8 +124,27 @@ func TestWarnings(t *testing.T) {
 	var got []string
 	for _, warning := range mustParse(t, env, "run", "-m", "a", "--selector", "b", "--warn-error-options", "{include: all}").Warnings(env) {
 		got = append(got, warning.Kind.Code)
+		if strings.Contains(warning.Message, "spelling of warn") || warning.Kind.Code == "D036" && warning.Data["env_var"] != "DBT_ENGINE_FAILFAST" {
+			t.Errorf("%q with %v is not about what was given", warning.Message, warning.Data)
+		}
 	}
 	if want := []string{"D032", "D009", "D036", "D031", "Z064"}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestWarnPolicy(t *testing.T) {
+	for choices, want := range map[string]string{
+		"{error: all, warn: [NothingToDo]}":                    "",
+		"{silence: [Deprecations], warn: [DeprecatedModel]}":   "",
+		"{error: [SeedExceedsLimitSamePath], silence: [Note]}": "",
+		"{error: [NothingTodo]}":                               `did you mean "NothingToDo"?`,
+		"{silence: [all]}":                                     "not the name of an event",
+		"{warn: [NothingToDo]}":                                "makes exceptions",
+	} {
+		_, err := mustParse(t, nil, "run", "--warn-error-options", choices).WarnPolicy()
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", choices, err, want)
+		}
 	}
 }

@@ -197,12 +197,18 @@ func (g *givenConfig) fingerprint() string {
 	return py.Repr(parts)
 }
 
+const warehouseFreshness = "warehouse_freshness"
+
 func (l *loader) mergeLayers(kind manifest.ResourceType, layers []*yaml.Node) (*resolvedConfig, diag.List) {
 	form := configShape(kind)
 	merged := mappingLike(nil)
 	for _, layer := range layers {
 		for _, entry := range entries(layer) {
 			key, rule := hookKey(l.canonicalKey(entry.Name)), replace
+			// dbt's `freshness` is a mapping, in the manifest too. A warehouse's own is text, and moves aside.
+			if key == "freshness" && kindOf(entry.Value) == isText && slices.Contains(l.runtime.Description.GetConfigKeys(), warehouseFreshness) {
+				key = warehouseFreshness
+			}
 			if f := form.field(key); f != nil {
 				rule = f.merge
 			}

@@ -22,10 +22,15 @@ func (l *loader) readDocs(file *project.File) []*manifest.Doc {
 		}
 		docs = append(docs, &manifest.Doc{
 			UniqueID: "doc." + file.Project.Name + "." + block.Name, Name: block.Name, Package: file.Project.Name,
-			Path: file.Relative, OriginalFilePath: file.Path, Contents: py.Strip(contents), Pos: block.Pos,
+			Path: file.Relative, OriginalFilePath: file.Path, Contents: py.Strip(withLineFeeds(contents)), Pos: block.Pos,
 		})
 	}
 	return docs
+}
+
+// withLineFeeds does to the line ends of any text what rendering does to a template's.
+func withLineFeeds(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }
 
 func (l *loader) renderText(text string, pos diag.Pos, names jinja.Resolver) (string, error) {

@@ -2,7 +2,7 @@ package parse
 
 import (
 	"cmp"
-	"encoding/csv"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,7 +13,7 @@ import (
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/project"
 	"tenon/coordinator/internal/py"
-	"tenon/coordinator/internal/textfile"
+	"tenon/coordinator/internal/seed"
 	"tenon/coordinator/internal/yaml"
 )
 
@@ -67,7 +67,7 @@ func (l *loader) readFixture(test *draft, node *yaml.Node) manifest.Fixture {
 
 func (l *loader) fixtureRows(test *draft, fixture manifest.Fixture, rows *yaml.Node) (py.Value, error) {
 	written, isText := rows.Str()
-	source := fixture.Pos
+	source := ""
 	switch {
 	case fixture.Format == "dict" && rows.IsSequence():
 		return rows.Value(), nil
@@ -89,7 +89,7 @@ func (l *loader) fixtureRows(test *draft, fixture manifest.Fixture, rows *yaml.N
 		if file.Extension != "."+fixture.Format {
 			return nil, parseError(fixture.Pos, "the fixture %s does not match the format %s", file.Shown(), fixture.Format)
 		}
-		written, source = file.Stripped(), diag.Pos{File: file.Shown()}
+		written, source = file.Stripped(), file.Shown()
 	case !isText:
 		return nil, parseError(fixture.Pos, "unit test '%s' has rows which do not match the format %s", test.Name, fixture.Format).
 			WithHint("give `rows` as text, or name a file in `fixture`")
@@ -97,7 +97,14 @@ func (l *loader) fixtureRows(test *draft, fixture manifest.Fixture, rows *yaml.N
 	if fixture.Format == "sql" {
 		return written, nil
 	}
-	return csvRows(source, strings.NewReader(written), ',')
+	if strings.Trim(written, ", \t\r\n") == "" {
+		return py.NewList(), nil
+	}
+	parsed, err := csvRows(source, strings.NewReader(written), ",")
+	if mistake, ok := errors.AsType[*diag.Diagnostic](err); ok && source == "" {
+		mistake.Pos = diag.Pos{File: rows.Pos.File, Line: rows.TextLine() + max(mistake.Pos.Line-1, 0)}
+	}
+	return parsed, err
 }
 
 // seedRows reads the rows of an input that gives none, which must be a seed.
@@ -116,29 +123,22 @@ func (l *loader) seedRows(test *draft, fixture manifest.Fixture) (py.Value, erro
 		return nil, err
 	}
 	defer file.Close()
-	return csvRows(diag.Pos{File: seeds[0].file.Shown()}, textfile.NewReader(file), []rune(seeds[0].Config.String("delimiter") + ",")[0])
+	return csvRows(seeds[0].file.Shown(), file, cmp.Or(seeds[0].Config.String("delimiter"), ","))
 }
 
 // csvRows reads CSV with a header as a list of dicts, in which an empty cell is null.
-func csvRows(source diag.Pos, in io.Reader, delimiter rune) (py.Value, error) {
-	reader := csv.NewReader(in)
-	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = delimiter, -1, true
-	records, err := reader.ReadAll()
+func csvRows(name string, in io.ReaderAt, delimiter string) (py.Value, error) {
+	header, records, err := seed.ReadText(name, in, delimiter)
 	if err != nil {
-		return nil, parseError(source, "the fixture is not CSV: %w", err)
+		return nil, err
 	}
 	rows := py.NewList()
-	for i, record := range records[min(1, len(records)):] {
-		header := records[0]
-		if len(record) > len(header) {
-			return nil, parseError(source, "row %d of the fixture has %d cells, but its header has %d", i+1, len(record), len(header)).
-				WithHint("put a cell that holds a comma in double quotes")
-		}
+	for _, record := range records {
 		row := py.NewDict(len(header))
-		for column, name := range header {
-			row.Set(name, nil)
-			if column < len(record) {
-				row.Set(name, noneIfEmpty(record[column]))
+		for i, column := range header {
+			// A separator at the end of each line adds no column.
+			if column != "" || record[i] != "" {
+				row.Set(column, noneIfEmpty(record[i]))
 			}
 		}
 		rows.Append(row)

@@ -24,6 +24,7 @@ const (
 	ProjectFile      = "dbt_project.yml"
 	ProfilesFile     = "profiles.yml"
 	VarsFile         = "vars.yml"
+	CatalogsFile     = "catalogs.yml"
 	SelectorsFile    = "selectors.yml"
 	PackagesFile     = "packages.yml"
 	DependenciesFile = "dependencies.yml"

@@ -72,6 +72,7 @@ func TestMistakes(t *testing.T) {
 		"other dbt":      {files{"dbt_project.yml": "name: a\nrequire-dbt-version: '>=1.0.0,<1.5.0'\nnew: 1"}, []string{"yml:2:22", "--no-version-check"}},
 		"vars twice":     {files{"dbt_project.yml": "name: a\nvars: {a: 1}", "vars.yml": "vars: {b: 1}"}, []string{"both vars.yml and"}},
 		"flags twice":    {files{"dbt_project.yml": "name: a\nflags: {debug: true}", "profiles.yml": "config: {debug: true}"}, []string{"profiles.yml:1:9"}},
+		"catalogs":       {files{"dbt_project.yml": "name: a", "catalogs.yml": "catalogs: [{name: lake}]"}, []string{"catalogs.yml:1:12", "catalog integrations"}},
 		"selectors":      {files{"dbt_project.yml": "name: a", "selectors.yml": "selectors: [{name: a, definition: 'tga:x'}]"}, []string{"selectors.yml:1:35", `"tag"`}},
 		"not installed": {
 			files{"dbt_project.yml": "name: a", "packages.yml": "packages: [{local: b}]", "package-lock.yml": "packages: [{name: b}, {name: c}]", "dbt_packages/b/dbt_project.yml": "name: b"},

@@ -87,10 +87,27 @@ func (r *Root) Load(ctx context.Context, profile *Profile, target *py.Dict) (*Se
 	if err != nil {
 		return nil, err
 	}
-	if err := r.loadPackages(ctx, set); err != nil {
+	var mistakes diag.Collector
+	mistakes.Add(r.refuseCatalogs())
+	mistakes.Add(r.loadPackages(ctx, set))
+	if err := mistakes.Err(); err != nil {
 		return nil, err
 	}
 	return set, nil
+}
+
+// refuseCatalogs keeps tables that are meant for an external catalog from being built as ordinary ones.
+func (r *Root) refuseCatalogs() error {
+	file, err := ReadMapping(filepath.Join(r.Dir, CatalogsFile), CatalogsFile)
+	if err != nil {
+		return err
+	}
+	var check checker
+	if catalogs := check.list("catalogs", file.Get("catalogs")); len(catalogs) > 0 {
+		return diag.New(diag.Runtime, catalogs[0].Pos, "tenon does not support catalog integrations").
+			WithHint("remove %s, and the `catalog_name` of the models that use it", CatalogsFile)
+	}
+	return check.Err()
 }
 
 // LoadAlone is for commands that need no profile and no packages, such as deps

@@ -108,7 +108,7 @@ const (
 
 func (c *Column) family() family {
 	switch strings.ToLower(c.DType) {
-	case "text", "character varying", "character", "varchar":
+	case "text", "character varying", "character", "varchar", "nvarchar":
 		return text
 	case "tinyint", "smallint", "int", "integer", "bigint", "hugeint", "int1", "int2", "int4", "int8",
 		"utinyint", "usmallint", "uinteger", "ubigint", "uhugeint", "short", "long", "signed",
@@ -127,6 +127,27 @@ const unsizedText = 256
 
 // IsString reports whether the column holds text.
 func (c *Column) IsString() bool { return c.family() == text }
+
+// IsInteger reports whether the column holds whole numbers.
+func (c *Column) IsInteger() bool { return c.family() == integer }
+
+// RoundsTo reports whether a cast to the other column's type could silently round
+// away digits, or a time of day. A float's last digits are not worth keeping in a decimal.
+func (c *Column) RoundsTo(next *Column) bool {
+	unsized := func(column *Column) *Column {
+		name, _, _ := strings.Cut(strings.ToLower(column.DType), "(")
+		return &Column{DType: name}
+	}
+	from, to := unsized(c), unsized(next)
+	switch from.family() {
+	case numeric:
+		return to.IsInteger() || to.family() == numeric
+	case float:
+		return to.IsInteger()
+	default:
+		return strings.HasPrefix(from.DType, "timestamp") && to.DType == "date"
+	}
+}
 
 // StringSize returns the declared length of a text column.
 func (c *Column) StringSize() int64 {
@@ -148,7 +169,7 @@ func (c *Column) DataType() string {
 		if strings.EqualFold(c.DType, "text") || c.CharSize == nil && strings.EqualFold(c.DType, "character varying") {
 			return c.DType
 		}
-		return StringType(c.StringSize())
+		return c.SizedText()
 	case numeric:
 		return numericType(c.DType, c.Precision, c.Scale)
 	default:
@@ -156,8 +177,13 @@ func (c *Column) DataType() string {
 	}
 }
 
+// SizedText returns the type of text that is as long as the column's.
+func (c *Column) SizedText() string { return c.rules.StringType(c.StringSize()) }
+
 // StringType returns the type of text of at most size characters.
-func StringType(size py.Value) string { return "character varying(" + py.Str(size) + ")" }
+func (r *Rules) StringType(size py.Value) string {
+	return r.TranslateType("character varying") + "(" + py.Str(size) + ")"
+}
 
 func numericType(dtype string, precision, scale py.Value) string {
 	if precision == nil || scale == nil {

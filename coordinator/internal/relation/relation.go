@@ -158,7 +158,11 @@ func (r *Relation) filtered(rows string) string {
 		return rows
 	}
 	column := r.Filter.Column
-	condition := column + " >= '" + timeText(r.Filter.Start) + "' and " + column + " < '" + timeText(r.Filter.End) + "'"
+	start, end := timeText(r.Filter.Start), timeText(r.Filter.End)
+	if r.rules.zoneless {
+		start, end = strings.TrimSuffix(start, "+00:00"), strings.TrimSuffix(end, "+00:00")
+	}
+	condition := column + " >= '" + start + "' and " + column + " < '" + end + "'"
 	return r.subquery(rows, "where "+condition, "et_filter")
 }
 

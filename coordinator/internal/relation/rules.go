@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"tenon/coordinator/internal/py"
@@ -54,10 +55,12 @@ type Rules struct {
 	// AdapterQuoting is the warehouse's habit, and Quoting the same after the project's `quoting`.
 	AdapterQuoting, Quoting Policy
 
-	naming  *adapterv1.Naming
-	labels  map[string]string
-	quote   string
-	include Policy
+	naming *adapterv1.Naming
+	labels map[string]string
+	// zoneless is set when no type has a time zone.
+	zoneless bool
+	quote    string
+	include  Policy
 	// class starts the Python class names that projects can see, such as "PostgresRelation".
 	class string
 }
@@ -71,6 +74,7 @@ func NewRules(description *adapterv1.Description, quoting Overrides) *Rules {
 		Quoting:        allBut(naming.GetUnquoted()).With(quoting),
 		naming:         naming,
 		labels:         description.GetTypes().GetLabels(),
+		zoneless:       description.GetTypes().GetZoneless(),
 		quote:          cmp.Or(naming.GetQuote(), `"`),
 		include:        allBut(naming.GetOmitted()),
 		class:          strings.ToUpper(class[:1]) + class[1:],
@@ -97,8 +101,16 @@ func (r *Rules) FromProto(name *adapterv1.Relation) *Relation {
 	return relation
 }
 
-// CTEName returns the name under which an ephemeral model is injected.
-func CTEName(identifier string) string { return "__dbt__cte__" + identifier }
+// CTEName returns the name under which an ephemeral model is injected. It is never
+// quoted, so each character that would end it becomes an underscore.
+func CTEName(identifier string) string {
+	return "__dbt__cte__" + strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf && r != '$' && !unicode.IsLetter(r) && !unicode.IsDigit(r) {
+			return '_'
+		}
+		return r
+	}, identifier)
+}
 
 // CTE returns the relation by which SQL reads an ephemeral model.
 func (r *Rules) CTE(identifier string) *Relation {

@@ -185,8 +185,27 @@ func (b boundMacro) Attr(name string) (py.Value, bool) {
 	switch name {
 	case "get_name":
 		return constant(name, b.macro.Name), true
+	case "get_macro":
+		return py.NewFunc(name, func(py.Args) (py.Value, error) { return b.macro.definition() }), true
 	case "macro":
 		return b.macro.Value(), true
 	}
 	return nil, false
+}
+
+// definition is where packages look for the parameters that this version of a built-in macro takes.
+func (m *Macro) definition() (py.Value, error) {
+	var names []string
+	if m.Template != nil {
+		signature, err := m.Template.Signature()
+		if err != nil {
+			return nil, err
+		}
+		names = signature.Params
+	} else {
+		for _, each := range m.params() {
+			names = append(names, each.name)
+		}
+	}
+	return &object{typeName: "Macro", attrs: py.DictOf("name", m.Name, "arguments", py.Tuple(py.ListOf(names).Items()))}, nil
 }

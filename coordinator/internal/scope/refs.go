@@ -224,6 +224,9 @@ func (c *Context) functionTo(target *manifest.Node) (py.Value, error) {
 // RelationOf returns a new relation, with no kind, for a node or source.
 func (rt *Runtime) RelationOf(node *manifest.Node) *relation.Relation {
 	name := rt.Relations.New(node.Database, node.Schema, node.Alias, "")
+	if rt.Description.GetNaming().GetDatabaseMayRepeatSchema() && rt.Projects.Target.Value("schema") == node.Database {
+		name.Database = ""
+	}
 	if node.Source != nil {
 		name.Quoting = name.Quoting.With(sourceQuoting(node))
 	} else if quoting := node.Config.Sub("quoting"); quoting.Len() > 0 {

@@ -46,6 +46,7 @@ func TestNamesResolveFromTheRunningNodesPackage(t *testing.T) {
 		{"{{ hash('a') }}", "md5(cast(a as TEXT))"},
 		{"{{ ask is defined }} {{ kit.nothing is defined }}", "False False"},
 		{"{{ kit.get('who')() }} {{ context['kit']['who']() }}", "kit kit"},
+		{"{{ kit.hash.get_macro().arguments }} {{ dbt.concat.get_macro().arguments }}", "('field',) ('fields',)"},
 		{"{{ only_rot() }}", `error: did you mean "only_root"`},
 		{"{{ dbt.lab__type_int() }}", "integer"},
 		{"{{ var('size', 0) }}", "0"},

@@ -186,7 +186,7 @@ func Widened(from, to []*relation.Column) []*adapterv1.Column {
 	for _, column := range to {
 		// Text with no size already holds anything, though dbt counts it as 256 characters.
 		if wider := staged[column.Name]; wider != nil && column.CharSize != nil && column.CanExpandTo(wider) {
-			widened = append(widened, &adapterv1.Column{Name: column.Name, Type: relation.StringType(wider.StringSize())})
+			widened = append(widened, &adapterv1.Column{Name: column.Name, Type: wider.SizedText()})
 		}
 	}
 	return widened

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf16"
 
 	"tenon/coordinator/internal/diag"
 )
@@ -21,6 +22,13 @@ func (s *sighting) see(line int, cell string) {
 	if s.line == 0 {
 		s.line, s.cell = line, strings.Clone(cell)
 	}
+}
+
+func codeUnits(text string) (count int) {
+	for _, r := range text {
+		count += utf16.RuneLen(r)
+	}
+	return count
 }
 
 // profile is what one column's cells have shown so far.
@@ -115,6 +123,10 @@ func (s *Seed) infer(file io.ReaderAt) error {
 		}
 		s.RowCount = count
 		for i, cell := range rows.cells {
+			// No text has more code units than bytes.
+			if column := &s.Columns[i]; len(cell) > column.Longest {
+				column.Longest = max(column.Longest, codeUnits(cell))
+			}
 			if cell = trim(cell); isNull(cell) {
 				continue
 			}

@@ -174,6 +174,8 @@ type rowReader struct {
 	width int
 	// empty is set when the current row holds nothing. Such rows count only if a filled one follows.
 	empty bool
+	// blank is set when its line holds nothing at all, not even quotes.
+	blank bool
 	// shortLine is the first row that had too few cells.
 	shortLine int
 }
@@ -196,6 +198,7 @@ func (r *rowReader) nextRow() error {
 		if err := r.next(); err != nil {
 			return err
 		}
+		r.blank = len(r.cells) == 0
 		r.empty = (len(r.cells) == 0 || trim(r.cells[0]) == "") && filled(r.cells) == 0
 		// In a file of one column, a blank line is how an empty cell is saved.
 		if !r.empty || len(r.cells) > 1 || r.width == 1 {

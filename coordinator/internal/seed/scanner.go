@@ -24,10 +24,16 @@ type lineReader struct {
 	text    string
 	partial []byte
 	drained bool
+	// chunk is how many bytes are read at once.
+	chunk int
 }
 
 func newLineReader(name string, file io.ReaderAt) lineReader {
-	return lineReader{name: name, source: textfile.NewReader(io.NewSectionReader(file, 0, 1<<62))}
+	chunk := chunkBytes
+	if text, inMemory := file.(*strings.Reader); inMemory {
+		chunk = min(chunk, int(text.Size())+1)
+	}
+	return lineReader{name: name, source: textfile.NewReader(io.NewSectionReader(file, 0, 1<<62)), chunk: chunk}
 }
 
 func (r *lineReader) fail(line int, format string, args ...any) *diag.Diagnostic {
@@ -58,7 +64,7 @@ func (r *lineReader) fill() error {
 	if kept > MaxRowBytes {
 		return r.fail(r.number+1, "the line is longer than the limit of %d MB", MaxRowBytes>>20)
 	}
-	wanted := max(chunkBytes, kept)
+	wanted := max(r.chunk, kept)
 	data := slices.Grow(r.partial, wanted)[:kept+wanted]
 	got, err := io.ReadFull(r.source, data[kept:])
 	data = data[:kept+got]

@@ -3,6 +3,7 @@
 // Open finds a file's separator and header (layout.go), then reads it once to
 // check every row and choose each Column's type (infer.go). Seed.Batches reads it
 // again and yields rows for the warehouse. Neither keeps the file in memory.
+// ReadText (fixture.go) applies the same layout to the rows of unit tests.
 //
 // A file that dbt reads sensibly gets dbt's types and values. Any other gets the
 // result of its clean form, or an error or a note that names the line and the cause.
@@ -58,6 +59,8 @@ type Column struct {
 	Declared string
 	// Precision and Scale are the digits that a Decimal column needs, in all and after the point.
 	Precision, Scale int
+	// Longest is the length of the longest cell, in UTF-16 code units.
+	Longest int
 
 	// cell is the column's place in the file's rows.
 	cell     int

@@ -35,6 +35,10 @@ func explain(file, text string, failure *goyaml.LoadError) error {
 		return mistake(pos, "the line is indented with a tab", "indent with spaces")
 	case strings.HasPrefix(strings.TrimLeft(line, " \t"), "\u00A0"):
 		return mistake(pos, "the line is indented with no-break spaces", "retype the indentation with ordinary spaces")
+	case strings.Contains(line+openingLine+lineAt(lines, pos.Line-1), ":\u00A0"):
+		return mistake(pos, "a no-break space follows a colon, here or just above", "retype it as an ordinary space")
+	case strings.HasPrefix(line, "```") || strings.HasPrefix(openingLine, "```"):
+		return mistake(pos, "a Markdown code fence stands in the file", "remove the lines of backticks")
 	case strings.HasPrefix(line, "<<<<<<<") || strings.HasPrefix(line, "=======") || strings.HasPrefix(openingLine, "<<<<<<<"):
 		return mistake(pos, failure.Message, "the file holds the markers of a merge conflict; resolve it")
 	case strings.HasPrefix(strings.TrimSpace(line), "{%") || strings.HasPrefix(strings.TrimSpace(line), "{#"):

@@ -3,12 +3,14 @@ module tenon/plugins/hologres
 go 1.26.0
 
 require (
-	github.com/jackc/pgx/v5 v5.13.0
 	google.golang.org/protobuf v1.36.12
 	tenon/sdk v0.0.0
 )
 
-require github.com/ncruces/go-strftime v1.3.0 // indirect
+require (
+	github.com/jackc/pgx/v5 v5.13.0 // indirect
+	github.com/ncruces/go-strftime v1.3.0
+)
 
 require (
 	github.com/fatih/color v1.13.0 // indirect

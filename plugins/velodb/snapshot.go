@@ -1,0 +1,74 @@
+package velodb
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tenon/sdk/adapterv1"
+	"tenon/sdk/sqladapter"
+)
+
+func (w *work) stageSnapshot(operation *adapterv1.Operation) {
+	stage, l := operation.GetStageSnapshot(), w.layout(kindTable)
+	w.run(func(p *sqladapter.Plan) { p.Standard(operation) })
+	if w.err != nil || w.Rendering() || !l.SnapshotValidate || len(w.Result.GetRelations()) == 0 {
+		return
+	}
+	rows, key, condition := w.Result.GetRelations()[0], stage.GetSnapshot().GetUniqueKey(), "1 = 1"
+	checked := key
+	if stage.GetTarget() != nil {
+		checked, condition = []string{"dbt_unique_key"}, "dbt_change_type = 'insert'"
+		if len(key) > 1 {
+			checked = nil
+			for i := range key {
+				checked = append(checked, "dbt_unique_key_"+strconv.Itoa(i+1))
+			}
+		}
+	}
+	if value := w.repeated(w.Name(rows), checked, condition); value != "" {
+		w.refuse("the snapshot's query gives several rows for the key %s: (%s)", commas(key), value).
+			Hint = "keep one row for each key; `snapshot_validate: false` turns this check off"
+		w.discardOnFailure(rows)
+	}
+}
+
+// mergeSnapshot rewrites the history in one statement, since a duplicate-key table
+// cannot be updated. The vendors' adapters leave such tables too.
+func (w *work) mergeSnapshot(merge *adapterv1.MergeSnapshot) {
+	rules, table, stage := merge.GetSnapshot(), w.Name(merge.GetTarget()), w.Name(merge.GetStage())
+	id, validTo := cmp.Or(rules.GetScdIdColumn(), "dbt_scd_id"), cmp.Or(rules.GetValidToColumn(), "dbt_valid_to")
+	if !w.Rendering() && len(w.query("select 1 from "+stage+" limit 1")) == 0 {
+		w.Result.Status, w.Result.RowsAffected = "INSERT 0", new(int64)
+		return
+	}
+	stored := w.columns(merge.GetTarget())
+	if w.Rendering() {
+		stored = mapped(merge.GetColumns(), func(name string) column { return column{name: name} })
+	}
+	// A table from a vendor's adapter keeps its times in whole seconds.
+	times := mapped([]string{validTo, cmp.Or(rules.GetValidFromColumn(), "dbt_valid_from"), cmp.Or(rules.GetUpdatedAtColumn(), "dbt_updated_at")}, w.StoredName)
+	staged := slices.DeleteFunc(slices.Clone(w.columns(merge.GetStage())), func(c column) bool { return hasName(times, c.name) })
+	w.checkFit(stage, staged, stored, false, "cast the column in the query, or widen it in the table")
+
+	open := "history." + validTo + " is null"
+	if current := rules.GetValidToCurrent(); current != "" {
+		open = "(" + open + " or history." + validTo + " = " + current + ")"
+	}
+	old := mapped(stored, func(c column) string {
+		if strings.EqualFold(c.name, w.StoredName(validTo)) {
+			return "case when ended.tenon_end is not null and " + open + " then ended.tenon_end else history." + validTo + " end"
+		}
+		return "history." + w.Quote(c.name)
+	})
+	fresh := mapped(stored, func(c column) string {
+		if hasName(merge.GetColumns(), c.name) {
+			return w.Quote(c.name)
+		}
+		return "null"
+	})
+	w.main(w.insert("overwrite table "+table, names(stored), "select "+commas(old)+"\nfrom "+table+" history left join (select "+
+		id+" as tenon_id, min("+validTo+") as tenon_end from "+stage+" where dbt_change_type in ('update', 'delete') group by "+id+") ended on ended.tenon_id = history."+id+
+		"\nunion all select "+commas(fresh)+" from "+stage+" where dbt_change_type = 'insert'"))
+}

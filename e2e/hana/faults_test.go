@@ -1,0 +1,145 @@
+package hana
+
+import (
+	"net"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"tenon/e2e/harness"
+	"tenon/e2e/standin"
+)
+
+const (
+	newRows     = "select 1 as id, cast('newer' as nvarchar(5)) as label from dummy union all select 3, cast('newer' as nvarchar(5)) from dummy"
+	oldRows     = "select 1 as id, cast('old' as nvarchar(3)) as label from dummy union all select 2, cast('old' as nvarchar(3)) from dummy"
+	partitioned = "query_partitions=[{'column': 'id', 'type': 'range', 'partitions': [2], 'default_partition_required': true}]"
+	orders      = `"$SCHEMA"."orders"`
+)
+
+// expireLeases spares the next run the wait for a dead run's lease.
+func expireLeases(t *testing.T, target *harness.Target) {
+	if _, err := target.Query(`delete from "$SCHEMA"."tenon__leases"`); err != nil && codeOf(err) != 259 {
+		t.Fatal(err)
+	}
+}
+
+func TestFailureAtEachStatement(t *testing.T) {
+	needStandin(t)
+	t.Parallel()
+	const (
+		table       = "create table " + orders + " as (" + oldRows + ")"
+		view        = "create view " + orders + " as (" + oldRows + ")"
+		incremental = "materialized='incremental', "
+		history     = "create table " + orders + " as (select o.*, to_nvarchar(id) as dbt_scd_id, current_utctimestamp as dbt_updated_at, " +
+			"current_utctimestamp as dbt_valid_from, cast(null as timestamp) as dbt_valid_to from (" + oldRows + ") o)"
+	)
+	replaced, merged := []string{"1|newer", "3|newer"}, []string{"1|newer", "2|old", "3|newer"}
+	asModel := func(settings string) harness.Files {
+		return harness.Files{"models/orders.sql": model(settings, newRows)}
+	}
+	for name, c := range map[string]struct {
+		before, command string
+		files           harness.Files
+		want            []string
+	}{
+		"table":           {table, "run", asModel("materialized='table', unique_key='id', unique_as_primary=true, indexes=[{'columns': ['label']}]"), replaced},
+		"view":            {view, "run", asModel("materialized='view'"), replaced},
+		"view over table": {table, "run", asModel("materialized='view'"), replaced},
+		"table over view": {view, "run", asModel("materialized='table'"), replaced},
+		"full refresh":    {table, "run --full-refresh", asModel(incremental + partitioned), replaced},
+		"merge":           {table, "run", asModel(incremental + "unique_key='id', " + partitioned), merged},
+		"delete+insert":   {table, "run", asModel(incremental + "unique_key='id', incremental_strategy='delete+insert'"), merged},
+		"seed": {
+			"create table " + orders + " as (select id, cast(label as nvarchar) as label from (" + oldRows + ") o)", "seed",
+			harness.Files{"seeds/orders.csv": "id,label\n1,newer\n3,newer\n"}, replaced,
+		},
+		"snapshot": {history, "snapshot", harness.Files{
+			"snapshots/orders.sql": "{% snapshot orders %}" + model("strategy='check', unique_key='id', check_cols=['label']", newRows) + "{% endsnapshot %}",
+		}, []string{"1|old", "2|old", "1|newer", "3|newer"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := ownTarget(t).NewProject(t, c.files)
+			trials := p.FailEachStatement(harness.Replacement{
+				Reset: func() {
+					s := begin(t, p.Target)
+					_, _ = s.try("drop table "+orders), s.try("drop view "+orders)
+					must(t, s.run(c.before).tx.Commit())
+				},
+				Command: append(strings.Fields(c.command), "--threads", "1"),
+				Query:   "select id, label from " + orders, Old: []string{"1|old", "2|old"}, New: c.want,
+				Recover: func() { expireLeases(t, p.Target) },
+				Check:   func() { wantRelations(t, p.Target, "orders") },
+			})
+			t.Log(trials, "trials")
+		})
+	}
+}
+
+// A first build that fails at any statement leaves no table with only some of its batches.
+func TestFailedFirstBuildLeavesNothingPartial(t *testing.T) {
+	needStandin(t)
+	t.Parallel()
+	p := ownTarget(t).NewProject(t, harness.Files{"models/orders.sql": model("materialized='incremental', "+partitioned, newRows)})
+	for n, struck := 1, "any"; struck != ""; n++ {
+		p.Server.Inject(standin.Outage, n)
+		p.Try("run", "--threads", "1")
+		struck = p.Server.Heal()
+		expireLeases(t, p.Target)
+		if _, err := p.Query("select 1 from " + orders); codeOf(err) != 259 || struck == "" {
+			p.WantRows(t, "select id from "+orders, "1", "3")
+			p.Exec(t, "drop table "+orders)
+		}
+	}
+}
+
+// The driver would send an insert three times through database/sql.
+func TestLostAnswerIsNotRetried(t *testing.T) {
+	needStandin(t)
+	t.Parallel()
+	const insert = "insert into " + orders + " values (1)"
+	p := ownTarget(t).NewProject(t, harness.Files{"macros/add.sql": "{% macro add() %}{% do run_query('" + insert + "') %}{% endmacro %}"})
+	p.Exec(t, "create table "+orders+" (id integer)")
+	// The server stays up, so that a second attempt would reach it.
+	p.Profile["port"], p.Profile["encrypt"] = loseAnswersTo(t, "values (1)", p.Server.Port), false
+	must(t, standin.WriteProfile(p.Dir, p.Profile))
+	p.Fail("was not sent again", "run-operation", "add")
+	p.WantRows(t, "select count(*) from "+orders, "1")
+}
+
+// loseAnswersTo forwards a new port to the server's, and closes a connection in
+// place of answering a request that holds the text.
+func loseAnswersTo(t *testing.T, text string, port int) int {
+	listener, err := net.Listen("tcp", standin.Host+":0")
+	must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	forward := func(client net.Conn) {
+		defer client.Close()
+		server, err := net.Dial("tcp", net.JoinHostPort(standin.Host, strconv.Itoa(port)))
+		if err != nil {
+			return
+		}
+		defer server.Close()
+		var doomed atomic.Bool
+		go pass(client, server, func(request string) bool {
+			doomed.CompareAndSwap(false, strings.Contains(request, text))
+			return true
+		})
+		pass(server, client, func(string) bool { return !doomed.Load() })
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go forward(client)
+		}
+	}()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+func pass(from, to net.Conn, allow func(string) bool) {
+	buffer := make([]byte, 1<<16)
+	for n, err := from.Read(buffer); err == nil && allow(string(buffer[:n])); n, err = from.Read(buffer) {
+		_, _ = to.Write(buffer[:n])
+	}
+}

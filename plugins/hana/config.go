@@ -1,0 +1,156 @@
+package hana
+
+import (
+	"slices"
+	"strings"
+
+	"tenon/sdk"
+	"tenon/sdk/adapterv1"
+	"tenon/sdk/sqladapter"
+)
+
+// storage is the node config that belongs to this adapter.
+type storage struct {
+	TableType       string         `key:"table_type" oneof:"row,column,none"`
+	Indexes         []index        `key:"indexes"`
+	UniqueAsPrimary bool           `key:"unique_as_primary"`
+	Partitions      []partitioning `key:"query_partitions"`
+	Paging          *paging        `key:"nse_page_loadable"`
+}
+
+// paging says what the Native Storage Extension keeps on disk.
+type paging struct {
+	Type  string   `key:"type,required" oneof:"table,column"`
+	Names []string `key:"names"`
+}
+
+// config is storage, and the keys of dbt's own that it depends on.
+type config struct {
+	storage
+	Materialized string   `key:"materialized"`
+	UniqueKey    []string `key:"unique_key"`
+}
+
+// configOf fails the plan, naming every key at fault, if the server would refuse the node's config.
+func configOf(p *sqladapter.Plan) (c *config, ok bool) {
+	c = &config{}
+	// A folder's config reaches its views and scripts too, where it means nothing.
+	if kind := sdk.Lookup(p.Node.GetConfig(), "materialized").GetText(); kind == "view" || kind == "sqlscript" {
+		return c, true
+	}
+	found := mistakesOf(sdk.DecodeConfig(p.Node, c))
+	if len(found) == 0 {
+		found = c.check()
+	}
+	p.Fail(found.err())
+	return c, len(found) == 0
+}
+
+func (c *config) isRowTable() bool { return c.TableType == "row" }
+
+// primaryKey gives the columns that unique_as_primary asks for. A snapshot's key repeats.
+func (c *config) primaryKey() (columns []string) {
+	if c.UniqueAsPrimary && c.Materialized != "snapshot" {
+		for _, part := range c.UniqueKey {
+			columns = append(columns, syntax().SplitList(part)...)
+		}
+	}
+	return columns
+}
+
+func (c *config) pagedColumns() []string {
+	if c.Paging == nil {
+		return nil
+	}
+	return c.Paging.Names
+}
+
+func (c *config) check() (found mistakes) {
+	for _, index := range c.Indexes {
+		index.check(c, &found)
+	}
+	if paging := c.Paging; paging != nil {
+		const key = "nse_page_loadable"
+		switch {
+		case c.isRowTable():
+			found.add(key, "nse_page_loadable needs a column table, but table_type is row").Hint = "remove one of the two"
+		case paging.Type == "column" && len(paging.Names) == 0:
+			found.add(key, "nse_page_loadable of type column needs `names`: one column, or a list")
+		case paging.Type == "table" && len(paging.Names) > 0:
+			found.add(key, "nse_page_loadable of type table takes no `names`").Hint = "use the type column for some of the columns"
+		}
+	}
+	c.checkPartitions(&found)
+	return found
+}
+
+// namesColumns reports whether checkColumns has anything to check.
+func (c *config) namesColumns() bool {
+	return len(c.Indexes)+len(c.Partitions)+len(c.primaryKey())+len(c.pagedColumns()) > 0
+}
+
+// checkColumns makes sure that the columns which the config names are among the model's.
+func (c *config) checkColumns(columns []*adapterv1.Column) error {
+	var found mistakes
+	for _, index := range c.Indexes {
+		found.resolve("indexes", index.Columns, columns)
+	}
+	found.resolve("unique_key", c.primaryKey(), columns)
+	found.resolve("nse_page_loadable", c.pagedColumns(), columns)
+	for _, by := range c.Partitions {
+		if by.Name == "" {
+			found.resolve(partitionsKey, []string{by.Column}, columns)
+		}
+	}
+	return found.err()
+}
+
+// findColumn gives the column that a config means: the one of that very name, or
+// else the one that the name means as SQL. It gives nil if there is none.
+func findColumn(written string, columns []*adapterv1.Column) *adapterv1.Column {
+	for _, name := range []string{written, (&sqladapter.Dialect{Naming: naming()}).StoredName(strings.TrimSpace(written))} {
+		if at := slices.IndexFunc(columns, func(column *adapterv1.Column) bool { return column.GetName() == name }); at >= 0 {
+			return columns[at]
+		}
+	}
+	return nil
+}
+
+// mistakes gathers what is wrong with a profile or a config.
+type mistakes []*adapterv1.Failure
+
+func mistakesOf(err error) mistakes {
+	first := sdk.FailureOf(err)
+	if first == nil {
+		return nil
+	}
+	return append(mistakes{first}, first.GetOthers()...)
+}
+
+func (m *mistakes) add(key, format string, args ...any) *adapterv1.Failure {
+	*m = append(*m, sdk.ConfigErrorf(key, format, args...).Failure)
+	return (*m)[len(*m)-1]
+}
+
+func (m mistakes) err() error {
+	if len(m) == 0 {
+		return nil
+	}
+	m[0].Others = m[1:]
+	return &sdk.Error{Failure: m[0]}
+}
+
+// resolve gives the stored names of the columns that a config key lists.
+func (m *mistakes) resolve(key string, written []string, columns []*adapterv1.Column) (stored []string) {
+	for _, name := range written {
+		switch column := findColumn(name, columns); {
+		case column == nil:
+			m.add(key, "%s names the column %q, which the model does not have", key, name).Hint = sdk.DidYouMean(name, mapped(columns, (*adapterv1.Column).GetName))
+		case slices.Contains(stored, column.GetName()):
+			m.add(key, "%s names the column %q twice", key, name)
+		default:
+			stored = append(stored, column.GetName())
+		}
+	}
+	return stored
+}

@@ -1,17 +1,20 @@
-MODULES := sdk coordinator $(patsubst %/go.mod,%,$(wildcard plugins/*/go.mod examples/*/go.mod)) e2e
-PLUGINS := $(wildcard plugins/*/cmd/*)
+MODULES := sdk coordinator $(patsubst %/go.mod,%,$(wildcard plugins/*/go.mod plugins/catalogs/*/go.mod examples/*/go.mod)) e2e
+PLUGINS := $(wildcard plugins/*/cmd/* plugins/catalogs/*/cmd/*)
 TOOLS := $(CURDIR)/.tools
 VENV := $(TOOLS)/venv
 PREFIX ?= /usr/local
 
 # Every module must build alone, as it does for someone who takes only that one.
 export GOWORK := off
+# Binaries name no folder of the machine that built them.
+export GOFLAGS += -trimpath
 
 .PHONY: build standins demo test test-services bench lint generate install clean
 
 build:
 	CGO_ENABLED=0 go -C coordinator build -ldflags=-s -o $(CURDIR)/bin/ ./cmd/tenon
 	set -e; for plugin in $(PLUGINS); do go -C $$plugin build -ldflags=-s -o $(CURDIR)/bin/ .; done
+	ln -sf tenon-adapter-velodb bin/tenon-adapter-doris
 
 # Test-only servers that imitate the warehouses which cannot be started locally.
 standins:
@@ -43,6 +46,7 @@ generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc
 install: build
 	install -d $(PREFIX)/bin
 	install bin/tenon bin/tenon-adapter-* $(PREFIX)/bin
+	ln -sf tenon-adapter-velodb $(PREFIX)/bin/tenon-adapter-doris
 
 clean:
 	rm -rf bin $(TOOLS)

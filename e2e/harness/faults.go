@@ -19,6 +19,8 @@ type Replacement struct {
 	// Repaired is set where the warehouse has no atomic form, so that Query may
 	// fail until the next run.
 	Repaired bool
+	// Recover, if set, is called once a fault has ended, as to let the failed run's leases expire.
+	Recover func()
 	// Check, if set, is called after each trial's next run, as to look for leftovers.
 	Check func()
 }
@@ -55,6 +57,9 @@ func (p *Project) trial(r Replacement, fault standin.Fault, n int) bool {
 	p.Server.Inject(fault, n)
 	output, exit := p.Try(r.Command...)
 	struck := p.Server.Heal()
+	if r.Recover != nil {
+		r.Recover()
+	}
 	when := fmt.Sprintf("after %s at statement %d,\n%s\nand this output:\n%s\n", fault, n, struck, output)
 	switch _, err := p.Query(r.Query); {
 	case struck == "" && exit != 0:

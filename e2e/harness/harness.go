@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -25,10 +24,15 @@ import (
 // patience bounds one query or one run of tenon.
 const patience = 3 * time.Minute
 
-// Root gives a path below the top of the repository.
+// Root gives a path below the top of the repository, inside which the program must be running.
 func Root(path string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", path)
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.work")); err == nil {
+			break
+		}
+	}
+	return filepath.Join(dir, path)
 }
 
 // Binary gives the path of a program in $TENON_BIN, or in the folder that `make build` fills.

@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,8 @@ import (
 	"time"
 
 	"tenon/e2e/standin"
+	"tenon/sdk/conformance"
+	"tenon/sdk/conformance/conformancetest"
 )
 
 // patience bounds one query or one run of tenon.
@@ -48,42 +51,6 @@ func Binary(t testing.TB, name string) string {
 	return path
 }
 
-// StartStandin starts a stand-in that lasts as long as the test.
-func StartStandin(t testing.TB, open standin.Opener) *standin.Server {
-	t.Helper()
-	// The test's own context ends before its cleanups, which still need the server.
-	server, err := standin.Start(context.Background(), t.TempDir(), open)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := server.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return server
-}
-
-// LiveProfile reads profile keys from variables, such as `host` from
-// DBT_HOLOGRES_HOST for the prefix "DBT_HOLOGRES_". It gives nil if the first
-// is unset, and fails the test if only some are set.
-func LiveProfile(t testing.TB, prefix string, keys ...string) map[string]any {
-	t.Helper()
-	profile := map[string]any{}
-	for i, key := range keys {
-		name := prefix + strings.ToUpper(key)
-		value, set := os.LookupEnv(name)
-		if i == 0 && value == "" {
-			return nil
-		}
-		if !set {
-			t.Fatalf("a live server needs %s too", name)
-		}
-		profile[key] = value
-	}
-	return profile
-}
-
 // UniqueName gives the prefix with random lower-case letters and digits after it.
 func UniqueName(prefix string) string { return prefix + strings.ToLower(rand.Text()[:10]) }
 
@@ -99,6 +66,20 @@ type Target struct {
 	DB *sql.DB
 	// Server is nil for a live server.
 	Server *standin.Server
+}
+
+// With gives a target whose profile has those keys too.
+func (target *Target) With(keys map[string]any) *Target {
+	changed := *target
+	changed.Profile = maps.Clone(target.Profile)
+	maps.Copy(changed.Profile, keys)
+	return &changed
+}
+
+// Conform runs the conformance kit on the target. adapter is the name of the adapter's binary.
+func (target *Target) Conform(t *testing.T, adapter string, sql conformance.SQL) {
+	t.Helper()
+	conformancetest.Run(t, conformance.Options{Binary: Binary(t, adapter), Tenon: Binary(t, "tenon"), Profile: target.Profile, SQL: sql})
 }
 
 // Query runs a statement and gives a line for each row, its cells joined by "|".

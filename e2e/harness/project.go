@@ -79,6 +79,12 @@ func (p *Project) Write(files Files) {
 	p.must(files.Write(p.Dir))
 }
 
+// SetProfile rewrites profiles.yml as the target's profile with those keys too.
+func (p *Project) SetProfile(keys map[string]any) {
+	p.t.Helper()
+	p.must(standin.WriteProfile(p.Dir, p.With(keys).Profile))
+}
+
 // Read gives the text of one of the project's files, such as "target/catalog.json".
 func (p *Project) Read(name string) string {
 	p.t.Helper()

@@ -3,16 +3,11 @@ package hologres
 import (
 	"testing"
 
-	"tenon/e2e/harness"
 	"tenon/sdk/conformance"
-	"tenon/sdk/conformance/conformancetest"
 )
 
 func TestConformance(t *testing.T) {
-	conformancetest.Run(t, conformance.Options{
-		Profile: newTarget(t).Profile, Binary: harness.Binary(t, "tenon-adapter-hologres"), Tenon: harness.Binary(t, "tenon"),
-		SQL: conformance.SQL{Grantee: "PUBLIC"},
-	})
+	newTarget(t).Conform(t, "tenon-adapter-hologres", conformance.SQL{Grantee: "PUBLIC"})
 }
 
 func TestExample(t *testing.T) {

@@ -1,12 +1,8 @@
 package hologres
 
 import (
-	"context"
 	"fmt"
-	"os"
-	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -19,22 +15,13 @@ import (
 
 type files = harness.Files
 
-// shared is the stand-in of the tests that neither fail it nor read its statements.
-var shared struct {
-	once   sync.Once
-	server *standin.Server
-	err    error
-}
+var (
+	model, firstThen, wantText, sent = harness.Model, harness.FirstThen, harness.WantText, harness.Matching
 
-func TestMain(m *testing.M) {
-	m.Run()
-	if shared.server != nil {
-		if err := shared.server.Close(); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-		}
-		_ = os.RemoveAll(shared.server.Dir) // It is a temporary folder.
-	}
-}
+	shared = harness.SharedStandin{Open: hologres.Open}
+)
+
+func TestMain(m *testing.M) { shared.Main(m) }
 
 func liveProfile(t *testing.T) map[string]any {
 	profile := harness.LiveProfile(t, "DBT_HOLOGRES_", "host", "port", "user", "password", "database", "schema")
@@ -51,16 +38,7 @@ func newTarget(t *testing.T) *harness.Target {
 	if profile := liveProfile(t); profile != nil {
 		return connect(t, profile, nil)
 	}
-	shared.once.Do(func() {
-		var dir string
-		if dir, shared.err = os.MkdirTemp("", "standin-"); shared.err == nil {
-			shared.server, shared.err = standin.Start(context.Background(), dir, hologres.Open)
-		}
-	})
-	if shared.err != nil {
-		t.Fatal(shared.err)
-	}
-	return connect(t, shared.server.Profile(), nil)
+	return connect(t, shared.Server(t).Profile(), nil)
 }
 
 // ownTarget is newTarget on a stand-in that the test has to itself.
@@ -98,14 +76,6 @@ func connect(t *testing.T, profile map[string]any, server *standin.Server) *harn
 	return target
 }
 
-// model is a model's text. settings is what goes inside config().
-func model(settings, query string) string { return "{{ config(" + settings + ") }}\n" + query + "\n" }
-
-// firstThen is a query that gives one thing on a first build and another afterwards.
-func firstThen(first, then string) string {
-	return "{% if is_incremental() %}" + then + "{% else %}" + first + "{% endif %}"
-}
-
 // relations lists all in the schema but the table of leases.
 const relations = `select relname from pg_class c join pg_namespace n on n.oid = relnamespace
 	where nspname = '$SCHEMA' and relkind in ('r', 'v') and relname <> 'tenon__leases'`
@@ -113,24 +83,4 @@ const relations = `select relname from pg_class c join pg_namespace n on n.oid =
 func propertiesOf(table, keys string) string {
 	return "select property_key, property_value from hologres.hg_table_properties where table_namespace = '$SCHEMA' and table_name = '" + table +
 		"' and property_key in ('" + strings.ReplaceAll(keys, " ", "', '") + "')"
-}
-
-// sent counts the statements that match a pattern, which may span lines.
-func sent(statements []string, pattern string) (count int) {
-	matcher := regexp.MustCompile("(?is)" + pattern)
-	for _, sql := range statements {
-		if matcher.MatchString(sql) {
-			count++
-		}
-	}
-	return count
-}
-
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
 }

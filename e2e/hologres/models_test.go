@@ -2,11 +2,8 @@ package hologres
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 	"testing"
-
-	"tenon/e2e/standin"
 )
 
 const (
@@ -28,12 +25,7 @@ func spans(name string) string {
 func TestProfile(t *testing.T) {
 	target, _ := ownTarget(t)
 	p := target.NewProject(t, files{"models/plain.sql": "select 1 as id", "models/placed.sql": model("schema='$SCHEMA'", "select 2 as id")})
-	with := func(key string, value any) {
-		profile := maps.Clone(target.Profile)
-		if profile[key] = value; standin.WriteProfile(p.Dir, profile) != nil {
-			t.Fatal("the profile was not written")
-		}
-	}
+	with := func(key string, value any) { p.SetProfile(map[string]any{key: value}) }
 	for _, empty := range []any{"", nil} {
 		with("schema", empty)
 		p.Run("run")

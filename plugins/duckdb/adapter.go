@@ -12,7 +12,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"tenon/plugins/duckdb/internal/embedded"
+	"tenon/plugins/duckfamily"
+	"tenon/plugins/duckfamily/embedded"
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"
@@ -28,7 +29,7 @@ var macroFiles embed.FS
 // only one: targets that name one file share it through their Adapter.
 type Adapter struct {
 	instances embedded.Cache
-	locks     lockTable
+	locks     duckfamily.Locks
 	// busy counts the connections that are in a statement or a transaction.
 	busy atomic.Int32
 }
@@ -54,7 +55,7 @@ func (*Adapter) Describe(string) *pb.Description {
 			sdk.ConfigKeys[externalConfig](), sdk.ConfigKeys[mergeConfig](), sdk.ConfigKeys[tableConfig](),
 			sdk.ConfigKeys[tableFunctionConfig](), []string{"indexes"},
 		),
-		MacroFiles: sdk.MacroFiles(macroFiles),
+		MacroFiles: append(sdk.MacroFiles(macroFiles), duckfamily.MacroFiles("duckdb")...),
 		Capabilities: []pb.Capability{
 			pb.Capability_CAPABILITY_TRANSACTIONS, pb.Capability_CAPABILITY_VIEWS, pb.Capability_CAPABILITY_SCHEMAS,
 			pb.Capability_CAPABILITY_RELATION_EDITS, pb.Capability_CAPABILITY_LOCKS, pb.Capability_CAPABILITY_DESCRIBE_QUERY,

@@ -5,10 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
-	"tenon/plugins/duckdb/internal/embedded"
+	"tenon/plugins/duckfamily/embedded"
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"
@@ -44,7 +43,7 @@ func (c *conn) InTransaction() bool { return c.begin != "" }
 func (c *conn) Close() error {
 	c.link.Close()
 	c.setBusy(false)
-	c.database.adapter.locks.free(c)
+	c.database.adapter.locks.Free(c)
 	c.database.disconnected()
 	return nil
 }
@@ -60,13 +59,13 @@ func (c *conn) Run(ctx context.Context, statement *sqladapter.Statement) error {
 		}
 		return nil
 	case sqladapter.EndsTransaction:
-		return failure(c.end(ctx, statement), statement.SQL)
+		return embedded.Failure(c.end(ctx, statement), statement.SQL)
 	}
 	// A read-only transaction guards the databases, but not files or the process.
 	if c.readOnly && startsWith(statement.SQL, "copy", "export", "attach", "detach", "install", "force", "checkpoint") {
 		return sdk.Errorf(pb.FailureKind_FAILURE_KIND_DATABASE, "a read-only session cannot run this statement")
 	}
-	return failure(c.persist(ctx, statement), statement.SQL)
+	return embedded.Failure(c.persist(ctx, statement), statement.SQL)
 }
 
 // end commits or rolls back. Whatever a commit leaves open is rolled back too.
@@ -164,50 +163,17 @@ func (c *conn) try(ctx context.Context, statement *sqladapter.Statement) error {
 		c.writes = append(c.writes, statement.SQL)
 		c.unrepeatable = c.unrepeatable || startsWith(statement.SQL, "copy", "export")
 	}
-	if count, known := result.Changed(); known {
-		statement.Outcome.RowsAffected = &count
-	}
-	if statement.Emit == nil {
-		return nil
-	}
-	statement.Outcome.Columns = result.Columns()
-	last, err := result.Rows(statement.Limit, statement.Emit)
-	if err != nil {
-		return err
-	}
-	return statement.Emit(last)
+	return result.Deliver(statement)
 }
 
 // query gives the rows of one of the adapter's own lookups.
 func (c *conn) query(ctx context.Context, sql string) ([]sqladapter.Row, error) {
 	var rows []sqladapter.Row
-	err := c.Run(ctx, &sqladapter.Statement{SQL: sql, Emit: func(batch *pb.Rows) error {
-		for row := range int(batch.GetCount()) {
-			rows = append(rows, mapped(batch.GetVectors(), func(vector *pb.Vector) any { return sdk.Cell(vector, row) }))
-		}
-		return nil
-	}})
+	err := c.Run(ctx, &sqladapter.Statement{SQL: sql, Emit: sqladapter.Gather(&rows)})
 	return rows, err
 }
 
 func startsWith(sql string, words ...string) bool {
 	first := syntax().Leading(sql, 1)
 	return len(first) == 1 && slices.Contains(words, first[0])
-}
-
-// failure turns DuckDB's refusal of a statement into the protocol's. Other errors, and nil, pass through.
-func failure(err error, sql string) error {
-	refusal, ok := errors.AsType[*embedded.Error](err)
-	if !ok {
-		return err
-	}
-	e := sdk.Errorf(pb.FailureKind_FAILURE_KIND_DATABASE, "%s", strings.TrimSpace(refusal.Error()))
-	e.Code, e.Sql, e.Position = refusal.Type, sql, int32(refusal.Position(sql))
-	switch {
-	case refusal.IsConflict():
-		e.Kind = pb.FailureKind_FAILURE_KIND_TRANSIENT
-	case refusal.Type == "FATAL":
-		e.Kind = pb.FailureKind_FAILURE_KIND_CONNECTION
-	}
-	return e
 }

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tenon/plugins/duckdb/internal/embedded"
+	"tenon/plugins/duckfamily/embedded"
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"

@@ -3,20 +3,15 @@ package duckdb
 import (
 	"strings"
 
-	"tenon/plugins/duckdb/internal/embedded"
+	"tenon/plugins/duckfamily"
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"
-	"tenon/sdk/sqltext"
 )
 
 const bindingChar = "?"
 
 type plan = sqladapter.Plan
-
-func syntax() sqltext.Syntax {
-	return sqltext.Syntax{DollarQuotes: true, EscapeStrings: true, NestedComments: true}
-}
 
 func (t *target) dialect() *sqladapter.Dialect {
 	return &sqladapter.Dialect{
@@ -31,17 +26,15 @@ func (t *target) dialect() *sqladapter.Dialect {
 		Replaceable:     []string{"table", "view"},
 		TemporarySchema: "temp.main",
 		UpdateFrom:      true,
-		NullSafeEqual:   func(a, b string) string { return a + " is not distinct from " + b },
+		NullSafeEqual:   duckfamily.NullSafeEqual,
 		TableClauses:    t.tableClauses,
 		KindOf:          kindOf,
-		Load: func(table, columns string) string {
-			return "insert into " + table + " (" + columns + ") select * from " + embedded.Appended
-		},
+		Load:            duckfamily.Load,
 		Lock: func(p *plan, relation *pb.Relation) {
 			withConn(p, func(p *plan, c *conn) { p.Fail(c.lock(p.Context(), relation)) })
 		},
 		Unlock: func(p *plan) {
-			withConn(p, func(_ *plan, c *conn) { c.database.adapter.locks.free(c) })
+			withConn(p, func(_ *plan, c *conn) { c.database.adapter.locks.Free(c) })
 		},
 		Override: t.override,
 	}
@@ -110,6 +103,3 @@ func (t *target) hasFixedSchemas(p *plan, schema *pb.Relation) bool {
 	}
 	return kind == "sqlite" || kind == "mysql"
 }
-
-// enclosed puts a query in parentheses, on lines of its own since it may end in a comment.
-func enclosed(query string) string { return "(\n" + query + "\n)" }

@@ -3,10 +3,11 @@ module tenon/plugins/duckdb
 go 1.26.0
 
 require (
-	github.com/duckdb/duckdb-go/v2 v2.10506.0
 	google.golang.org/protobuf v1.36.12
 	tenon/sdk v0.0.0
 )
+
+require github.com/duckdb/duckdb-go/v2 v2.10506.0 // indirect
 
 require (
 	github.com/apache/arrow-go/v18 v18.5.1 // indirect
@@ -41,6 +42,9 @@ require (
 	golang.org/x/xerrors v0.0.0-20240903120638-7835f813f4da // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260817212433-ac3dfec99bb1 // indirect
 	google.golang.org/grpc v1.85.0 // indirect
+	tenon/plugins/duckfamily v0.0.0
 )
 
 replace tenon/sdk => ../../sdk
+
+replace tenon/plugins/duckfamily => ../duckfamily

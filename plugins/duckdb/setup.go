@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"tenon/plugins/duckdb/internal/embedded"
+	"tenon/plugins/duckfamily/embedded"
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
 )

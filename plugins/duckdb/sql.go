@@ -3,12 +3,16 @@ package duckdb
 import (
 	"strings"
 
+	"tenon/plugins/duckfamily"
 	pb "tenon/sdk/adapterv1"
 )
 
-func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-func literal(text string) string { return "'" + escape(text) + "'" }
+var (
+	quote    = duckfamily.Quote
+	literal  = duckfamily.Literal
+	enclosed = duckfamily.Enclosed
+	syntax   = duckfamily.Syntax
+)
 
 func escape(text string) string { return strings.ReplaceAll(text, "'", "''") }
 

@@ -134,13 +134,16 @@ func (r Row) Boolean(column int) bool {
 	return truth
 }
 
-func appendRows(rows []Row, batch *adapterv1.Rows) []Row {
-	for i := range int(batch.GetCount()) {
-		row := make(Row, len(batch.GetVectors()))
-		for column, vector := range batch.GetVectors() {
-			row[column] = sdk.Cell(vector, i)
+// Gather gives a Statement.Emit that appends to rows.
+func Gather(rows *[]Row) func(*adapterv1.Rows) error {
+	return func(batch *adapterv1.Rows) error {
+		for i := range int(batch.GetCount()) {
+			row := make(Row, len(batch.GetVectors()))
+			for column, vector := range batch.GetVectors() {
+				row[column] = sdk.Cell(vector, i)
+			}
+			*rows = append(*rows, row)
 		}
-		rows = append(rows, row)
+		return nil
 	}
-	return rows
 }

@@ -184,7 +184,7 @@ func (l *lease) look(ctx context.Context, conn Conn) (claims, error) {
 	err := conn.Run(ctx, &Statement{
 		SQL: "select " + l.Now + ", max(case when holder = " + l.holder + " then expires_at end), max(case when holder <> " + l.holder +
 			" then expires_at end) from " + l.table + " where relation_name = " + l.key,
-		Emit: func(batch *adapterv1.Rows) error { rows = appendRows(rows, batch); return nil },
+		Emit: Gather(&rows),
 	})
 	seconds := func(column int) int64 { return *cmp.Or(append(rows, nil)[0].Integer(column), new(int64)) }
 	now := seconds(0)

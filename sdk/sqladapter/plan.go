@@ -72,10 +72,7 @@ func (p *Plan) Main(sql string) *Statement { return p.statement(sql, counted) }
 func (p *Plan) Query(sql string, read func(rows []Row)) *Statement {
 	var rows []Row
 	statement := p.Add(sql)
-	statement.Emit = func(batch *adapterv1.Rows) error {
-		rows = appendRows(rows, batch)
-		return nil
-	}
+	statement.Emit = Gather(&rows)
 	statement.finish = func() { read(rows) }
 	return statement
 }

@@ -10,14 +10,6 @@
   {{ return(current_timestamp() ~ "::timestamp") }}
 {%- endmacro %}
 
-{% macro duckdb__snapshot_string_as_time(timestamp) -%}
-  '{{ timestamp }}'::timestamp
-{%- endmacro %}
-
-{% macro duckdb__date(year, month, day) -%}
-  make_date({{ [year, month, day] | join(", ") }})
-{%- endmacro %}
-
 {# The count multiplies an interval of one unit, so it may be any expression. #}
 {% macro duckdb__dateadd(datepart, interval, from_date_or_timestamp) -%}
   {%- set part = datepart | lower -%}
@@ -38,12 +30,4 @@
     then {{ by_direction % (first_date, second_date, 0, -1) }}
     else {{ by_direction % (first_date, second_date, 1, 0) }}
   end){{ " " }}
-{%- endmacro %}
-
-{% macro duckdb__last_day(date, datepart) -%}
-  {%- if datepart != "quarter" -%}
-    {{ return(dbt.default_last_day(date, datepart)) }}
-  {%- endif -%}
-  {%- set next_quarter = dbt.dateadd("month", "3", dbt.date_trunc(datepart, date)) -%}
-  cast( {{ dbt.dateadd("day", "-1", next_quarter) }} as date)
 {%- endmacro %}

@@ -10,6 +10,7 @@ import (
 
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
+	"tenon/sdk/sqladapter"
 )
 
 // Result is a finished statement's answer. Its rows can be read once.
@@ -48,6 +49,22 @@ func (r *Result) Columns() []*pb.Column {
 		columns[i] = &pb.Column{Name: duck.ColumnName(&r.handle, duck.IdxT(i)), Type: name, Dtype: name}
 	}
 	return columns
+}
+
+// Deliver gives a statement its row count and, if it wants them, its columns and rows.
+func (r *Result) Deliver(statement *sqladapter.Statement) error {
+	if count, known := r.Changed(); known {
+		statement.Outcome.RowsAffected = &count
+	}
+	if statement.Emit == nil {
+		return nil
+	}
+	statement.Outcome.Columns = r.Columns()
+	last, err := r.Rows(statement.Limit, statement.Emit)
+	if err != nil {
+		return err
+	}
+	return statement.Emit(last)
 }
 
 // Rows hands each full batch to send and returns the last. A limit of zero means all rows.

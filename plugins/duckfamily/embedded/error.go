@@ -2,9 +2,13 @@ package embedded
 
 import (
 	"encoding/json"
+	"errors"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"tenon/sdk"
+	pb "tenon/sdk/adapterv1"
 )
 
 // JSONErrors is the statement that makes a connection's errors carry their
@@ -68,4 +72,21 @@ func (e *Error) IsConflict() bool {
 func (e *Error) IsFileLocked() bool {
 	return e.Type == "IO" && (strings.Contains(e.Message, "Could not set lock on file") ||
 		strings.Contains(e.Message, "File is already open in"))
+}
+
+// Failure turns DuckDB's refusal of a statement into the protocol's. Other errors, and nil, pass through.
+func Failure(err error, sql string) error {
+	refusal, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
+	}
+	e := sdk.Errorf(pb.FailureKind_FAILURE_KIND_DATABASE, "%s", strings.TrimSpace(refusal.Error()))
+	e.Code, e.Sql, e.Position = refusal.Type, sql, int32(refusal.Position(sql))
+	switch {
+	case refusal.IsConflict():
+		e.Kind = pb.FailureKind_FAILURE_KIND_TRANSIENT
+	case refusal.Type == "FATAL":
+		e.Kind = pb.FailureKind_FAILURE_KIND_CONNECTION
+	}
+	return e
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	duck "github.com/duckdb/duckdb-go/v2/mapping"
+
+	"tenon/sdk/sqladapter"
 )
 
 // Version is the linked library's, such as "v1.5.6".
@@ -128,6 +130,18 @@ func (c *Conn) Exec(ctx context.Context, sql string) error {
 		result.Close()
 	}
 	return err
+}
+
+// Fetch runs a query whose rows are few enough to hold.
+func (c *Conn) Fetch(ctx context.Context, sql string) ([]sqladapter.Row, error) {
+	result, err := c.Query(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	var rows []sqladapter.Row
+	err = result.Deliver(&sqladapter.Statement{Emit: sqladapter.Gather(&rows)})
+	return rows, err
 }
 
 // Kind tells whether a name is a "table", a "view" or, with "", free. It looks

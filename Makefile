@@ -45,7 +45,7 @@ generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc
 
 install: build
 	install -d $(PREFIX)/bin
-	install bin/tenon bin/tenon-adapter-* $(PREFIX)/bin
+	install bin/tenon bin/tenon-adapter-* bin/tenon-catalog-* $(PREFIX)/bin
 	ln -sf tenon-adapter-velodb $(PREFIX)/bin/tenon-adapter-doris
 
 clean:

@@ -11,5 +11,6 @@
 // write and read rows; ValueOf and GoValue convert single values. An Error
 // carries a failure to the user.
 //
-// A host starts a plugin with ClientConfig.
+// Package host finds and starts plugins, and package catalog is for the lake's
+// catalog plugins.
 package sdk

@@ -58,9 +58,9 @@ func FailureOf(err error) *adapterv1.Failure {
 // Recover turns a panic into an internal Error in *err. It must be deferred.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
-		e := Errorf(adapterv1.FailureKind_FAILURE_KIND_INTERNAL, "the adapter crashed: %v", cause)
+		e := Errorf(adapterv1.FailureKind_FAILURE_KIND_INTERNAL, "the plugin crashed: %v", cause)
 		e.Detail = string(debug.Stack())
-		*err = e.WithHint("this is a bug in the adapter; please report it")
+		*err = e.WithHint("this is a bug in the plugin; please report it")
 	}
 }
 

@@ -8,6 +8,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
+	"google.golang.org/grpc"
+
+	"tenon/sdk/adapterv1"
 )
 
 const (
@@ -21,9 +24,15 @@ const (
 // statements are canceled and targets are closed before the process ends.
 func Serve(adapter Adapter) {
 	service := NewService(adapter)
+	ServeService(AdapterKind, &adapterv1.AdapterService_ServiceDesc, service, service.Shutdown)
+}
+
+// ServeService runs any plugin's gRPC service until its host stops it or dies,
+// and calls shutdown, perhaps twice, before the process ends.
+func ServeService(kind Kind, description *grpc.ServiceDesc, service any, shutdown func()) {
 	stop := func() {
 		time.AfterFunc(shutdownGrace, func() { os.Exit(1) })
-		service.Shutdown()
+		shutdown()
 	}
 	// A write to a dead host's pipe must not kill us before we have cleaned up.
 	signal.Ignore(syscall.SIGPIPE)
@@ -34,8 +43,8 @@ func Serve(adapter Adapter) {
 		os.Exit(1)
 	}()
 	plugin.Serve(&plugin.ServeConfig{
-		HandshakeConfig: Handshake(),
-		Plugins:         Plugins(service),
+		HandshakeConfig: kind.Handshake(),
+		Plugins:         Plugins(description, service),
 		GRPCServer:      NewGRPCServer,
 		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, JSONFormat: true}),
 	})

@@ -15,18 +15,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-	"github.com/hashicorp/go-plugin"
-
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
+	"tenon/sdk/host"
 )
 
 // DefaultTimeout bounds one case unless Options says otherwise.
@@ -74,7 +71,7 @@ type Result struct {
 type Suite struct {
 	options     Options
 	cases       []testCase
-	process     *plugin.Client
+	process     *host.Process
 	adapter     pb.AdapterServiceClient
 	description *pb.Description
 }
@@ -139,19 +136,11 @@ func findProgram(name string) (string, error) {
 }
 
 func (s *Suite) launch(ctx context.Context) error {
-	config := sdk.ClientConfig()
-	config.Cmd = exec.Command(s.options.Binary)
-	config.Logger = hclog.New(&hclog.LoggerOptions{Output: io.Discard, Level: hclog.Off})
-	s.process = plugin.NewClient(config)
-	client, err := s.process.Client()
+	process, err := host.Host{Kind: sdk.AdapterKind, Env: host.Environ()}.Launch(s.options.Binary)
 	if err != nil {
-		return fmt.Errorf("%s did not start as an adapter: %w", s.options.Binary, err)
+		return err
 	}
-	service, err := client.Dispense(sdk.PluginName)
-	if err != nil {
-		return fmt.Errorf("%s serves no adapter: %w", s.options.Binary, err)
-	}
-	s.adapter = service.(pb.AdapterServiceClient)
+	s.process, s.adapter = process, pb.NewAdapterServiceClient(process.Conn)
 	adapterType, _ := s.options.Profile["type"].(string)
 	response, err := s.adapter.Describe(ctx, &pb.DescribeRequest{Type: adapterType})
 	if err != nil {
@@ -164,7 +153,11 @@ func (s *Suite) launch(ctx context.Context) error {
 }
 
 // Close stops the adapter.
-func (s *Suite) Close() { s.process.Kill() }
+func (s *Suite) Close() {
+	if s.process != nil {
+		s.process.Stop()
+	}
+}
 
 // Names lists the cases that Options.Only leaves, in order.
 func (s *Suite) Names() []string {

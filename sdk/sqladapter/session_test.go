@@ -140,7 +140,7 @@ func TestStatementsSent(t *testing.T) {
 		},
 		{
 			name: "a panic fails its operation", dialect: Dialect{Override: func(*Plan, *pb.Operation) bool { panic("oops") }},
-			operations: []*pb.Operation{begin}, fails: "the adapter crashed: oops",
+			operations: []*pb.Operation{begin}, fails: "the plugin crashed: oops",
 		},
 		{
 			name:       "what is not implemented is named",

@@ -17,16 +17,18 @@ import (
 	pb "tenon/sdk/adapterv1"
 )
 
+const binaryPrefix = "tenon-adapter-"
+
 // TestMain lets the test binary serve as the plugin that its tests start.
 func TestMain(m *testing.M) {
 	if !strings.HasPrefix(filepath.Base(os.Args[0]), binaryPrefix) {
 		os.Exit(m.Run())
 	}
-	handshake := sdk.Handshake()
+	handshake := sdk.AdapterKind.Handshake()
 	if os.Getenv("FAKE_NEWER") != "" {
 		handshake.ProtocolVersion += 41
 	}
-	plugin.Serve(&plugin.ServeConfig{HandshakeConfig: handshake, Plugins: sdk.Plugins(fake{}), GRPCServer: plugin.DefaultGRPCServer})
+	plugin.Serve(&plugin.ServeConfig{HandshakeConfig: handshake, Plugins: sdk.Plugins(&pb.AdapterService_ServiceDesc, fake{}), GRPCServer: plugin.DefaultGRPCServer})
 }
 
 // fake is a warehouse with one table in every schema, whose SQL is a word that says what to do.

@@ -10,7 +10,9 @@ import (
 	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/invocation"
+	"tenon/sdk"
 	"tenon/sdk/adapterv1"
+	"tenon/sdk/host"
 )
 
 // Plugin is a running adapter. It is safe for concurrent use.
@@ -23,7 +25,7 @@ type Plugin struct {
 	inv     *invocation.Invocation
 	log     *events.Log
 	service adapterv1.AdapterServiceClient
-	process *process
+	process *host.Process
 }
 
 // Start launches the plugin for a profile's type and asks it to describe itself.
@@ -33,11 +35,11 @@ func Start(ctx context.Context, inv *invocation.Invocation, adapterType string, 
 	if err != nil {
 		return nil, err
 	}
-	running, err := launch(ctx, inv, binary.Path)
+	running, err := Host(inv, sdk.AdapterKind).Launch(binary.Path)
 	if err != nil {
-		return nil, err
+		return nil, failureError(sdk.FailureOf(err))
 	}
-	p := &Plugin{Path: binary.Path, inv: inv, log: log, service: running.service, process: running}
+	p := &Plugin{Path: binary.Path, inv: inv, log: log, service: adapterv1.NewAdapterServiceClient(running.Conn), process: running}
 	if err := p.describe(ctx, adapterType); err != nil {
 		p.Close()
 		return nil, err
@@ -57,7 +59,7 @@ func Connect(ctx context.Context, inv *invocation.Invocation, adapterType string
 func (p *Plugin) describe(ctx context.Context, adapterType string) error {
 	// An error before the answer names the adapter by the type that was asked for.
 	p.Description = &adapterv1.Description{Type: adapterType}
-	bounded, cancel := context.WithTimeout(ctx, startTimeout)
+	bounded, cancel := context.WithTimeout(ctx, host.StartTimeout)
 	defer cancel()
 	response, err := p.service.Describe(bounded, &adapterv1.DescribeRequest{Type: adapterType})
 	if err != nil {
@@ -78,7 +80,7 @@ func (p *Plugin) Can(capability adapterv1.Capability) bool {
 // Close stops the plugin's process. Close its targets first.
 func (p *Plugin) Close() {
 	if p.process != nil {
-		p.process.stop()
+		p.process.Stop()
 	}
 }
 
@@ -95,7 +97,7 @@ func (p *Plugin) callError(ctx context.Context, err error) error {
 			Message: "the " + name + " adapter lacks a call that this needs: " + state.Message(),
 		})
 	case state.Code() == codes.Unavailable && p.process != nil:
-		return diag.New(diag.Runtime, diag.Pos{}, "the %s adapter stopped unexpectedly%s", name, p.log.Secrets.ScrubError(p.process.lastWords())).
+		return diag.New(diag.Runtime, diag.Pos{}, "the %s adapter stopped unexpectedly%s", name, p.log.Secrets.ScrubError(p.process.LastWords())).
 			WithHint("if the system did not end it for lack of memory, this is a bug in %s", p.Path)
 	}
 	return diag.New(diag.Runtime, diag.Pos{}, "a call to the %s adapter failed: %s", name, p.log.Secrets.ScrubError(state.Message()))

@@ -8,16 +8,17 @@ import (
 
 	"tenon/coordinator/internal/events"
 	pb "tenon/sdk/adapterv1"
+	"tenon/sdk/host"
 )
 
 func TestFindPrefersThePluginFolder(t *testing.T) {
 	inv, other := install(t, "my-store"), install(t, "my-store")
 	inv.Env["PATH"] = other.Dir
-	want := Binary{Type: "my_store", Path: filepath.Join(inv.Dir, "tenon-adapter-my-store")}
+	want := host.Binary{Type: "my_store", Path: filepath.Join(inv.Dir, "tenon-adapter-my-store")}
 	if found, err := Find(inv, "my_store"); err != nil || found != want {
 		t.Errorf("Find = %v, %v; want %v", found, err, want)
 	}
-	if all := Installed(inv); !slices.Equal(all, []Binary{want}) {
+	if all := Installed(inv); !slices.Equal(all, []host.Binary{want}) {
 		t.Errorf("Installed = %v", all)
 	}
 }
@@ -72,7 +73,7 @@ func TestCloseLeavesNothingBehind(t *testing.T) {
 		t.Errorf("a running plugin keeps %v", left)
 	}
 	started.Close()
-	if !started.process.client.Exited() {
+	if !started.process.Exited() {
 		t.Error("the plugin still runs")
 	}
 }

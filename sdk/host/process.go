@@ -1,7 +1,6 @@
-package adapter
+package host
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,15 +12,12 @@ import (
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
-	"tenon/coordinator/internal/diag"
-	"tenon/coordinator/internal/invocation"
 	"tenon/sdk"
-	"tenon/sdk/adapterv1"
 )
 
 const (
-	// startTimeout bounds the wait for a plugin's handshake and description.
-	startTimeout = 20 * time.Second
+	// StartTimeout bounds the wait for a plugin's handshake and description.
+	StartTimeout = 20 * time.Second
 	// stopTimeout bounds the wait for a plugin to cancel its queries and exit.
 	stopTimeout = 5 * time.Second
 	// lastWordsTimeout bounds the wait for a crashed plugin's error output.
@@ -32,62 +28,61 @@ const (
 	maxSocketDirBytes = 60
 )
 
-// process is a running plugin binary.
-type process struct {
+// Process is a running plugin. It ends when its host does, if Stop is not called first.
+type Process struct {
+	// Conn reaches the plugin's service.
+	Conn *grpc.ClientConn
+
+	kind    sdk.Kind
 	command *exec.Cmd
 	client  *plugin.Client
-	service adapterv1.AdapterServiceClient
 	stderr  tail
 }
 
-func launch(ctx context.Context, inv *invocation.Invocation, path string) (*process, error) {
+// Launch starts the binary at path and connects to it.
+func (h Host) Launch(path string) (*Process, error) {
 	// Only this user can enter the folder, and it is gone once the one
 	// connection is made, so the socket needs no TLS and is never left behind.
 	socketDir, err := os.MkdirTemp(socketParent(), "tenon")
 	if err != nil {
-		return nil, diag.New(diag.Runtime, diag.Pos{}, "cannot make a socket for %s: %w", path, err).
+		return nil, sdk.ConfigErrorf("", "cannot make a socket for %s: %v", path, err).
 			WithHint("set TMPDIR to a folder that you can write to")
 	}
 	defer os.RemoveAll(socketDir)
 
-	p := &process{command: exec.Command(path)}
-	p.command.Dir = inv.Dir
+	p := &Process{kind: h.Kind, command: exec.Command(path)}
+	p.command.Dir = h.Dir
 	p.command.SysProcAttr = processAttributes()
-	for name, value := range inv.Env {
+	for name, value := range h.Env {
 		p.command.Env = append(p.command.Env, name+"="+value)
 	}
-	p.command.Env = append(p.command.Env, plugin.EnvUnixSocketDir+"="+socketDir)
+	p.command.Env = append(p.command.Env, plugin.EnvUnixSocketDir+"="+socketDir,
+		// A plugin looks for plugins of its own wherever its host would.
+		pluginDirVariable+"="+strings.Join(h.pluginDirs(), string(os.PathListSeparator)))
 
-	config := sdk.ClientConfig()
-	config.Cmd = p.command
-	config.SkipHostEnv = true
-	config.Logger = hclog.NewNullLogger()
-	config.Stderr, config.SyncStderr = &p.stderr, &p.stderr
-	config.StartTimeout = startTimeout
-	config.GRPCDialOptions = append(config.GRPCDialOptions, grpc.WithIdleTimeout(0))
-	p.client = plugin.NewClient(config)
-	if err = p.connect(); err != nil {
-		p.stop()
-		return nil, p.startFailure(err)
-	}
-	if err = ctx.Err(); err != nil {
-		p.stop()
-		return nil, canceled(err)
-	}
-	return p, nil
-}
-
-func (p *process) connect() error {
+	p.client = plugin.NewClient(&plugin.ClientConfig{
+		HandshakeConfig:  h.Kind.Handshake(),
+		Plugins:          plugin.PluginSet{},
+		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
+		Cmd:              p.command,
+		SkipHostEnv:      true,
+		Logger:           hclog.NewNullLogger(),
+		Stderr:           &p.stderr,
+		SyncStderr:       &p.stderr,
+		StartTimeout:     StartTimeout,
+		GRPCDialOptions: []grpc.DialOption{
+			grpc.WithInitialWindowSize(sdk.WindowBytes),
+			grpc.WithInitialConnWindowSize(sdk.WindowBytes),
+			grpc.WithIdleTimeout(0),
+		},
+	})
 	protocol, err := p.client.Client()
 	if err != nil {
-		return err
+		p.Stop()
+		return nil, p.startFailure(err)
 	}
-	dispensed, err := protocol.Dispense(sdk.PluginName)
-	if err != nil {
-		return err
-	}
-	p.service = dispensed.(adapterv1.AdapterServiceClient)
-	return nil
+	p.Conn = protocol.(*plugin.GRPCClient).Conn
+	return p, nil
 }
 
 func socketParent() string {
@@ -97,13 +92,13 @@ func socketParent() string {
 	return "/tmp"
 }
 
-func (p *process) startFailure(err error) error {
+func (p *Process) startFailure(err error) error {
 	// go-plugin gives the plugin's version only inside its message.
 	if _, rest, mismatch := strings.Cut(err.Error(), "Plugin version: "); mismatch {
 		version, _, _ := strings.Cut(rest, ",")
-		return diag.New(diag.Runtime, diag.Pos{}, "%s speaks version %s of the adapter protocol, and tenon %s speaks version %d",
-			p.command.Path, version, invocation.Version, sdk.ProtocolVersion).
-			WithHint("install releases of tenon and of the adapter that belong together")
+		return sdk.ConfigErrorf("", "%s speaks version %s of the %s protocol, and this tenon speaks version %d",
+			p.command.Path, version, p.kind, sdk.ProtocolVersion).
+			WithHint("install releases of tenon and of the %s that belong together", p.kind)
 	}
 	cause, _, _ := strings.Cut(err.Error(), "\n")
 	if said, garbled := strings.CutPrefix(cause, "Unrecognized remote plugin message:"); garbled {
@@ -112,12 +107,15 @@ func (p *process) startFailure(err error) error {
 			cause = fmt.Sprintf("it printed %q in place of a handshake", said)
 		}
 	}
-	return diag.New(diag.Runtime, diag.Pos{}, "the adapter %s did not start: %s%s", p.command.Path, cause, p.stderr.report()).
-		WithHint("check that the file is a tenon adapter built for this system")
+	return sdk.ConfigErrorf("", "the %s %s did not start: %s%s", p.kind, p.command.Path, cause, p.stderr.report()).
+		WithHint("check that the file is a tenon %s built for this system", p.kind)
 }
 
-// lastWords describes how a plugin that stopped answering ended.
-func (p *process) lastWords() string {
+// Exited reports whether the plugin has ended.
+func (p *Process) Exited() bool { return p.client.Exited() }
+
+// LastWords describes how a plugin that stopped answering ended.
+func (p *Process) LastWords() string {
 	for deadline := time.Now().Add(lastWordsTimeout); !p.client.Exited(); time.Sleep(lastWordsTimeout / 100) {
 		if time.Now().After(deadline) {
 			return p.stderr.report()
@@ -126,8 +124,8 @@ func (p *process) lastWords() string {
 	return fmt.Sprintf(" (%s)%s", p.command.ProcessState, p.stderr.report())
 }
 
-// stop asks the plugin to exit, and kills it if it will not.
-func (p *process) stop() {
+// Stop asks the plugin to exit, and kills it if it will not.
+func (p *Process) Stop() {
 	if p.command.Process == nil {
 		return
 	}

@@ -27,27 +27,19 @@ import (
 func DecodeProfile(values *adapterv1.ValueMap, profile any) error {
 	d := &decoder{noun: "profile key"}
 	d.fields(values, reflect.ValueOf(profile).Elem(), "")
-	return d.err()
+	return d.mistakes.Err()
 }
 
 // DecodeConfig is DecodeProfile for a node's config. The node may be nil.
 func DecodeConfig(node *adapterv1.Node, config any) error {
 	d := &decoder{noun: "config"}
 	d.fields(node.GetConfig(), reflect.ValueOf(config).Elem(), "")
-	return d.err()
+	return d.mistakes.Err()
 }
 
 type decoder struct {
 	noun     string
-	mistakes []*adapterv1.Failure
-}
-
-func (d *decoder) err() error {
-	if len(d.mistakes) == 0 {
-		return nil
-	}
-	d.mistakes[0].Others = d.mistakes[1:]
-	return &Error{d.mistakes[0]}
+	mistakes Mistakes
 }
 
 func (d *decoder) fail(path, problem string) *adapterv1.Failure {
@@ -55,9 +47,7 @@ func (d *decoder) fail(path, problem string) *adapterv1.Failure {
 	if end := strings.IndexAny(path, ".["); end >= 0 {
 		key = path[:end]
 	}
-	mistake := ConfigErrorf(key, "the %s %q %s", d.noun, path, problem).Failure
-	d.mistakes = append(d.mistakes, mistake)
-	return mistake
+	return d.mistakes.Add(key, "the %s %q %s", d.noun, path, problem).Failure
 }
 
 func (d *decoder) fields(values *adapterv1.ValueMap, into reflect.Value, prefix string) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"tenon/sdk/adapterv1"
 )
@@ -32,6 +33,39 @@ func ConfigErrorf(key, format string, args ...any) *Error {
 	e := Errorf(adapterv1.FailureKind_FAILURE_KIND_CONFIG, format, args...)
 	e.Key = key
 	return e
+}
+
+// Mistakes gathers what is wrong with a profile or a config, so that one run reports it all.
+type Mistakes []*adapterv1.Failure
+
+// MistakesOf gives those in an error, such as DecodeProfile's, or none for nil.
+func MistakesOf(err error) Mistakes {
+	first := FailureOf(err)
+	if first == nil {
+		return nil
+	}
+	return append(Mistakes{first}, first.GetOthers()...)
+}
+
+// Add notes a ConfigErrorf, and returns it to take a hint.
+func (m *Mistakes) Add(key, format string, args ...any) *Error {
+	mistake := ConfigErrorf(key, format, args...)
+	*m = append(*m, mistake.Failure)
+	return mistake
+}
+
+// Blames reports whether a mistake names the key.
+func (m Mistakes) Blames(key string) bool {
+	return slices.ContainsFunc(m, func(mistake *adapterv1.Failure) bool { return mistake.GetKey() == key })
+}
+
+// Err gives one Error that holds them all, or nil if there are none.
+func (m Mistakes) Err() error {
+	if len(m) == 0 {
+		return nil
+	}
+	m[0].Others = m[1:]
+	return &Error{m[0]}
 }
 
 // Unsupportedf says that the adapter does not implement what was asked.

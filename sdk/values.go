@@ -111,3 +111,12 @@ func GoValue(value *adapterv1.Value) any {
 	}
 	return nil
 }
+
+// Mapped converts each of the items.
+func Mapped[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

@@ -42,7 +42,6 @@ func naming() *adapterv1.Naming {
 
 // Describe implements sdk.Adapter.
 func (Adapter) Describe(string) *adapterv1.Description {
-	const enforced = adapterv1.Enforcement_ENFORCEMENT_ENFORCED
 	return &adapterv1.Description{
 		Type:             "saphanacloud",
 		Version:          version,
@@ -61,27 +60,19 @@ func (Adapter) Describe(string) *adapterv1.Description {
 		ConfigKeys:  sdk.ConfigKeys[storage](),
 		Environment: []string{bindingsVariable},
 		MacroFiles:  sdk.MacroFiles(macros),
-		Capabilities: []adapterv1.Capability{
-			adapterv1.Capability_CAPABILITY_TRANSACTIONS, adapterv1.Capability_CAPABILITY_VIEWS,
-			adapterv1.Capability_CAPABILITY_SCHEMAS, adapterv1.Capability_CAPABILITY_RELATION_EDITS,
-			adapterv1.Capability_CAPABILITY_LOCKS, adapterv1.Capability_CAPABILITY_DESCRIBE_QUERY,
-			adapterv1.Capability_CAPABILITY_READ_ONLY, adapterv1.Capability_CAPABILITY_INCREMENTAL,
-			adapterv1.Capability_CAPABILITY_ALTER_COLUMNS, adapterv1.Capability_CAPABILITY_SNAPSHOTS,
-			adapterv1.Capability_CAPABILITY_GRANTS, adapterv1.Capability_CAPABILITY_COMMENTS,
-			adapterv1.Capability_CAPABILITY_INDEXES, adapterv1.Capability_CAPABILITY_CATALOG,
-			adapterv1.Capability_CAPABILITY_RECORDS, adapterv1.Capability_CAPABILITY_RENDER,
-			adapterv1.Capability_CAPABILITY_CONTRACTS,
-		},
+		Capabilities: sqladapter.Capabilities(
+			adapterv1.Capability_CAPABILITY_TRANSACTIONS, adapterv1.Capability_CAPABILITY_LOCKS, adapterv1.Capability_CAPABILITY_READ_ONLY,
+			adapterv1.Capability_CAPABILITY_GRANTS, adapterv1.Capability_CAPABILITY_INDEXES, adapterv1.Capability_CAPABILITY_CATALOG,
+			adapterv1.Capability_CAPABILITY_RECORDS,
+		),
 		Incremental: &adapterv1.Incremental{
-			Strategies:        []string{"append", "delete+insert", "merge", "microbatch"},
+			Strategies:        sqladapter.Strategies(),
 			DefaultWithKey:    "merge",
 			DefaultWithoutKey: "append",
 			// SAP's adapter merges whenever there is a key, and its projects rely on that.
 			AliasesWithKey: map[string]string{"append": "merge"},
 		},
-		Constraints: map[string]adapterv1.Enforcement{
-			"not_null": enforced, "unique": enforced, "primary_key": enforced, "foreign_key": enforced, "check": enforced,
-		},
+		Constraints:      sqladapter.AllEnforced(),
 		Materializations: []*adapterv1.Materialization{{Name: "sqlscript", RelationKind: "table"}},
 		BindingChar:      bindingChar,
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"tenon/sdk"
 	"tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"
 )
@@ -31,7 +32,7 @@ func tablesAndViews(write func(kind, onlyReal string) string) string {
 func named(p *sqladapter.Plan, alias, kind, schema string, names ...string) string {
 	condition := alias + ".schema_name = " + p.Text(schema)
 	if len(names) > 0 && !slices.Contains(names, "") {
-		condition += " and " + alias + "." + kind + "_name in (" + commas(mapped(names, p.Text)) + ")"
+		condition += " and " + alias + "." + kind + "_name in (" + commas(sdk.Mapped(names, p.Text)) + ")"
 	}
 	return condition
 }
@@ -116,7 +117,7 @@ func entriesQuery(p *sqladapter.Plan, of []*adapterv1.Relation) string {
 		names[place] = append(names[place], relation.GetIdentifier())
 	}
 	places := slices.SortedFunc(maps.Keys(names), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
-	return strings.Join(mapped(places, func(place [2]string) string {
+	return strings.Join(sdk.Mapped(places, func(place [2]string) string {
 		return tablesAndViews(func(kind, onlyReal string) string {
 			name, word := kind+"_name", map[string]string{"table": "'BASE TABLE'", "view": "'VIEW'"}[kind]
 			return "select " + p.Text(place[0]) + ", r.schema_name, r." + name + ", '" + kind + "', " + word + ", r.comments, cast(null as nvarchar), c.column_name, " +

@@ -38,11 +38,11 @@ func configOf(p *sqladapter.Plan) (c *config, ok bool) {
 	if kind := sdk.Lookup(p.Node.GetConfig(), "materialized").GetText(); kind == "view" || kind == "sqlscript" {
 		return c, true
 	}
-	found := mistakesOf(sdk.DecodeConfig(p.Node, c))
+	found := sdk.MistakesOf(sdk.DecodeConfig(p.Node, c))
 	if len(found) == 0 {
 		found = c.check()
 	}
-	p.Fail(found.err())
+	p.Fail(found.Err())
 	return c, len(found) == 0
 }
 
@@ -65,7 +65,7 @@ func (c *config) pagedColumns() []string {
 	return c.Paging.Names
 }
 
-func (c *config) check() (found mistakes) {
+func (c *config) check() (found sdk.Mistakes) {
 	for _, index := range c.Indexes {
 		index.check(c, &found)
 	}
@@ -73,11 +73,11 @@ func (c *config) check() (found mistakes) {
 		const key = "nse_page_loadable"
 		switch {
 		case c.isRowTable():
-			found.add(key, "nse_page_loadable needs a column table, but table_type is row").Hint = "remove one of the two"
+			found.Add(key, "nse_page_loadable needs a column table, but table_type is row").Hint = "remove one of the two"
 		case paging.Type == "column" && len(paging.Names) == 0:
-			found.add(key, "nse_page_loadable of type column needs `names`: one column, or a list")
+			found.Add(key, "nse_page_loadable of type column needs `names`: one column, or a list")
 		case paging.Type == "table" && len(paging.Names) > 0:
-			found.add(key, "nse_page_loadable of type table takes no `names`").Hint = "use the type column for some of the columns"
+			found.Add(key, "nse_page_loadable of type table takes no `names`").Hint = "use the type column for some of the columns"
 		}
 	}
 	c.checkPartitions(&found)
@@ -91,18 +91,18 @@ func (c *config) namesColumns() bool {
 
 // checkColumns makes sure that the columns which the config names are among the model's.
 func (c *config) checkColumns(columns []*adapterv1.Column) error {
-	var found mistakes
+	var found sdk.Mistakes
 	for _, index := range c.Indexes {
-		found.resolve("indexes", index.Columns, columns)
+		resolve(&found, "indexes", index.Columns, columns)
 	}
-	found.resolve("unique_key", c.primaryKey(), columns)
-	found.resolve("nse_page_loadable", c.pagedColumns(), columns)
+	resolve(&found, "unique_key", c.primaryKey(), columns)
+	resolve(&found, "nse_page_loadable", c.pagedColumns(), columns)
 	for _, by := range c.Partitions {
 		if by.Name == "" {
-			found.resolve(partitionsKey, []string{by.Column}, columns)
+			resolve(&found, partitionsKey, []string{by.Column}, columns)
 		}
 	}
-	return found.err()
+	return found.Err()
 }
 
 // findColumn gives the column that a config means: the one of that very name, or
@@ -116,38 +116,14 @@ func findColumn(written string, columns []*adapterv1.Column) *adapterv1.Column {
 	return nil
 }
 
-// mistakes gathers what is wrong with a profile or a config.
-type mistakes []*adapterv1.Failure
-
-func mistakesOf(err error) mistakes {
-	first := sdk.FailureOf(err)
-	if first == nil {
-		return nil
-	}
-	return append(mistakes{first}, first.GetOthers()...)
-}
-
-func (m *mistakes) add(key, format string, args ...any) *adapterv1.Failure {
-	*m = append(*m, sdk.ConfigErrorf(key, format, args...).Failure)
-	return (*m)[len(*m)-1]
-}
-
-func (m mistakes) err() error {
-	if len(m) == 0 {
-		return nil
-	}
-	m[0].Others = m[1:]
-	return &sdk.Error{Failure: m[0]}
-}
-
 // resolve gives the stored names of the columns that a config key lists.
-func (m *mistakes) resolve(key string, written []string, columns []*adapterv1.Column) (stored []string) {
+func resolve(found *sdk.Mistakes, key string, written []string, columns []*adapterv1.Column) (stored []string) {
 	for _, name := range written {
 		switch column := findColumn(name, columns); {
 		case column == nil:
-			m.add(key, "%s names the column %q, which the model does not have", key, name).Hint = sdk.DidYouMean(name, mapped(columns, (*adapterv1.Column).GetName))
+			found.Add(key, "%s names the column %q, which the model does not have", key, name).Hint = sdk.DidYouMean(name, sdk.Mapped(columns, (*adapterv1.Column).GetName))
 		case slices.Contains(stored, column.GetName()):
-			m.add(key, "%s names the column %q twice", key, name)
+			found.Add(key, "%s names the column %q twice", key, name)
 		default:
 			stored = append(stored, column.GetName())
 		}

@@ -178,12 +178,4 @@ func shortened(p *sqladapter.Plan, given *adapterv1.Comment) *adapterv1.Comment 
 	return comment
 }
 
-func mapped[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 func commas(items []string) string { return strings.Join(items, ", ") }

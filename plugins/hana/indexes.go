@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"tenon/sdk"
 	"tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"
 )
@@ -20,15 +21,15 @@ type index struct {
 
 func isColumnIndex(indexType string) bool { return strings.HasPrefix(indexType, "INVERTED") }
 
-func (i index) check(c *config, found *mistakes) {
+func (i index) check(c *config, found *sdk.Mistakes) {
 	const key = "indexes"
 	switch {
 	case len(i.Columns) == 0 || len(i.Columns) > maxIndexColumns:
-		found.add(key, "an entry of indexes has %d columns, and must have from 1 to %d", len(i.Columns), maxIndexColumns)
+		found.Add(key, "an entry of indexes has %d columns, and must have from 1 to %d", len(i.Columns), maxIndexColumns)
 	case isColumnIndex(i.Type) && c.isRowTable():
-		found.add(key, "indexes has the type %s, which needs a column table, but table_type is row", i.Type).Hint = "use BTREE or CPBTREE"
+		found.Add(key, "indexes has the type %s, which needs a column table, but table_type is row", i.Type).Hint = "use BTREE or CPBTREE"
 	case isColumnIndex(i.Type) && i.Type != "INVERTED VALUE" && (!i.Unique || len(i.Columns) < 2):
-		found.add(key, "an entry of indexes with the type %s must be unique and have two columns or more", i.Type).Hint = "INVERTED VALUE has no such rule"
+		found.Add(key, "an entry of indexes with the type %s must be unique and have two columns or more", i.Type).Hint = "INVERTED VALUE has no such rule"
 	}
 }
 
@@ -50,12 +51,12 @@ func alterIndexes(p *sqladapter.Plan, alter *adapterv1.AlterIndexes) {
 		return
 	}
 	withColumns(p, table, func(p *sqladapter.Plan, stored []*adapterv1.Column) {
-		var found mistakes
+		var found sdk.Mistakes
 		for _, index := range alter.GetCreate() {
-			found.resolve("indexes", index.GetColumns(), stored)
+			resolve(&found, "indexes", index.GetColumns(), stored)
 		}
-		p.Fail(found.err())
-		write(p, func(written []string) []string { return p.QuoteAll(found.resolve("indexes", written, stored)) })
+		p.Fail(found.Err())
+		write(p, func(written []string) []string { return p.QuoteAll(resolve(&found, "indexes", written, stored)) })
 	})
 }
 

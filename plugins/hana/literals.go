@@ -52,7 +52,7 @@ func sortedLiterals(values []*adapterv1.Value, dtype string) ([]string, error) {
 	}
 	slices.SortFunc(literals, literal.compare)
 	literals = slices.CompactFunc(literals, func(a, b literal) bool { return a.compare(b) == 0 })
-	return mapped(literals, func(l literal) string { return l.sql }), nil
+	return sdk.Mapped(literals, func(l literal) string { return l.sql }), nil
 }
 
 func literalOf(text, dtype string) (l literal, ok bool) {

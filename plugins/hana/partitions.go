@@ -30,25 +30,25 @@ type partitioning struct {
 	Name string `key:"name"`
 }
 
-func (c *config) checkPartitions(found *mistakes) {
+func (c *config) checkPartitions(found *sdk.Mistakes) {
 	if len(c.Partitions) > 0 && c.Materialized != "incremental" {
-		found.add(partitionsKey, "query_partitions is for incremental models, and this one is a %s", c.Materialized)
+		found.Add(partitionsKey, "query_partitions is for incremental models, and this one is a %s", c.Materialized)
 	}
 	if len(c.Partitions) > 2 {
-		found.add(partitionsKey, "query_partitions has %d entries, and takes one or two", len(c.Partitions))
+		found.Add(partitionsKey, "query_partitions has %d entries, and takes one or two", len(c.Partitions))
 		return
 	}
 	batches := 1
 	for _, by := range c.Partitions {
 		switch batches *= len(by.Values) + 1; {
 		case by.Type == "" || len(by.Values) == 0:
-			found.add(partitionsKey, "query_partitions needs a `type` and at least one value in `partitions` for the column %q", by.Column)
+			found.Add(partitionsKey, "query_partitions needs a `type` and at least one value in `partitions` for the column %q", by.Column)
 		case by.Type == "range" && slices.Contains(by.Values, nil):
-			found.add(partitionsKey, "query_partitions has null as a bound for the column %q", by.Column).Hint = "rows with null go into a range's last batch"
+			found.Add(partitionsKey, "query_partitions has null as a bound for the column %q", by.Column).Hint = "rows with null go into a range's last batch"
 		}
 	}
 	if batches > maxBatches {
-		found.add(partitionsKey, "query_partitions asks for %d batches, and the limit is %d", batches, maxBatches)
+		found.Add(partitionsKey, "query_partitions asks for %d batches, and the limit is %d", batches, maxBatches)
 	}
 }
 
@@ -74,7 +74,7 @@ func (by partitioning) splitBy(column, dtype string) (split, error) {
 		}
 		return split{filters: append(filters, column+" >= "+values[len(values)-1]+" or "+isNull), kept: everyRow}, nil
 	}
-	s := split{filters: mapped(values, func(value string) string { return column + " = " + value }), kept: noRow, leftOut: column + " is not null"}
+	s := split{filters: sdk.Mapped(values, func(value string) string { return column + " = " + value }), kept: noRow, leftOut: column + " is not null"}
 	if len(values) > 0 {
 		s.kept, s.leftOut = column+" in ("+commas(values)+")", column+" not in ("+commas(values)+")"
 	}
@@ -132,7 +132,7 @@ func (b batches) rows(selected string, filters ...string) string {
 		}
 	}
 	replacer := strings.NewReplacer(replacements...)
-	sql := "select " + selected + " from (\n" + strings.Join(mapped(pieces(b.query), func(piece sqlPiece) string {
+	sql := "select " + selected + " from (\n" + strings.Join(sdk.Mapped(pieces(b.query), func(piece sqlPiece) string {
 		if piece.isCode {
 			return replacer.Replace(piece.text)
 		}

@@ -41,15 +41,15 @@ type profile struct {
 
 func decodeProfile(request *adapterv1.OpenRequest) (*profile, error) {
 	p := &profile{}
-	found := mistakesOf(sdk.DecodeProfile(request.GetProfile(), p))
+	found := sdk.MistakesOf(sdk.DecodeProfile(request.GetProfile(), p))
 	if p.Service != nil && *p.Service != "" {
 		if err := p.bind(request.GetEnvironment()[bindingsVariable]); err != nil {
-			return nil, append(found, err.Failure).err()
+			return nil, append(found, err.Failure).Err()
 		}
 	}
 	check := func(key string, sound bool, problem string) {
-		if !sound && !slices.ContainsFunc(found, func(f *adapterv1.Failure) bool { return f.GetKey() == key }) {
-			found.add(key, "the profile key %q %s", key, problem)
+		if !sound && !found.Blames(key) {
+			found.Add(key, "the profile key %q %s", key, problem)
 		}
 	}
 	const missing, day = "is missing, and no cf_service_name gives it", 24 * 60 * 60
@@ -68,11 +68,11 @@ func decodeProfile(request *adapterv1.OpenRequest) (*profile, error) {
 		}
 		var err error
 		if p.authorities, err = os.ReadFile(path); err != nil {
-			found.add("ssl_trust_store", "the file that ssl_trust_store names cannot be read: %v", err)
+			found.Add("ssl_trust_store", "the file that ssl_trust_store names cannot be read: %v", err)
 		}
 		check("ssl_trust_store", x509.NewCertPool().AppendCertsFromPEM(p.authorities), "must name a file of PEM certificates")
 	}
-	return p, found.err()
+	return p, found.Err()
 }
 
 // service is one entry of VCAP_SERVICES.
@@ -95,7 +95,7 @@ func (p *profile) bind(services string) *sdk.Error {
 	}
 	at := slices.IndexFunc(all, func(s service) bool { return s.Name == *p.Service })
 	if at < 0 {
-		names := mapped(all, func(s service) string { return s.Name })
+		names := sdk.Mapped(all, func(s service) string { return s.Name })
 		return sdk.ConfigErrorf(key, "%s has no service named %q", bindingsVariable, *p.Service).
 			WithHint("%s", cmp.Or(sdk.DidYouMean(*p.Service, names), "its services are: "+commas(names)))
 	}
@@ -108,7 +108,7 @@ func (p *profile) bind(services string) *sdk.Error {
 		Certificate string `key:"certificate"`
 	}
 	if err := sdk.DecodeProfile(sdk.MapOf(all[at].Credentials), &bound); err != nil {
-		keys := mapped(mistakesOf(err), (*adapterv1.Failure).GetKey)
+		keys := sdk.Mapped(sdk.MistakesOf(err), (*adapterv1.Failure).GetKey)
 		return sdk.ConfigErrorf(key, "the credentials of the service %q lack a usable %s", *p.Service, commas(keys))
 	}
 	p.Host, p.Port, p.User, p.Password, p.Schema, p.authorities = bound.Host, bound.Port, bound.User, bound.Password, bound.Schema, []byte(bound.Certificate)

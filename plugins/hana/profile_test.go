@@ -23,12 +23,12 @@ func TestProfile(t *testing.T) {
 	for key, value := range map[string]any{"port": 70000, "host": nil, "retries": -1, "connect_timeout": "soon", "ssl_trust_store": "profile.go"} {
 		keys := maps.Clone(sound)
 		keys[key] = value
-		if _, err := decode(keys, ""); len(mistakesOf(err)) != 1 || sdk.FailureOf(err).GetKey() != key {
+		if _, err := decode(keys, ""); len(sdk.MistakesOf(err)) != 1 || sdk.FailureOf(err).GetKey() != key {
 			t.Errorf("%s: %v gave %v", key, value, err)
 		}
 	}
 	_, err = decode(nil, "")
-	if got := mapped(mistakesOf(err), (*adapterv1.Failure).GetKey); !slices.Equal(got, []string{"database", "host", "port", "user", "password", "schema"}) {
+	if got := sdk.Mapped(sdk.MistakesOf(err), (*adapterv1.Failure).GetKey); !slices.Equal(got, []string{"database", "host", "port", "user", "password", "schema"}) {
 		t.Errorf("an empty profile lacks %q", got)
 	}
 }

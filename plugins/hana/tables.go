@@ -38,7 +38,7 @@ func prepareTable(p *sqladapter.Plan, given *adapterv1.Prepare) {
 		}
 		p.Standard(&adapterv1.Operation{Kind: &adapterv1.Operation_Prepare{Prepare: prepare}})
 		if len(splits) > 0 {
-			b.load(p, prepare.GetScratch(), mapped(prepare.GetColumns(), p.ColumnName), splits)
+			b.load(p, prepare.GetScratch(), sdk.Mapped(prepare.GetColumns(), p.ColumnName), splits)
 		}
 		// A table made from a query inherits NOT NULL, which could refuse the rows of later runs.
 		relax := len(prepare.GetColumns()) == 0 && (c.Materialized == "incremental" || c.Materialized == "snapshot")
@@ -78,7 +78,7 @@ func checked(p *sqladapter.Plan, c *config, b batches, declared []*adapterv1.Col
 		return
 	}
 	if b.query == "" {
-		p.Fail(c.checkColumns(mapped(declared, func(column *adapterv1.ColumnDefinition) *adapterv1.Column {
+		p.Fail(c.checkColumns(sdk.Mapped(declared, func(column *adapterv1.ColumnDefinition) *adapterv1.Column {
 			return &adapterv1.Column{Name: p.StoredName(p.ColumnName(column))}
 		})))
 		build(p, nil)
@@ -125,9 +125,9 @@ func fitTable(p *sqladapter.Plan, c *config, table *adapterv1.Relation, relax bo
 	var stored layout
 	p.Query(layoutQuery(p, p.Stored(table)), stored.read)
 	p.Then(func(p *sqladapter.Plan) {
-		var found mistakes
-		key, paged := found.resolve("unique_key", c.primaryKey(), stored.columns), found.resolve("nse_page_loadable", c.pagedColumns(), stored.columns)
-		p.Fail(found.err())
+		var found sdk.Mistakes
+		key, paged := resolve(&found, "unique_key", c.primaryKey(), stored.columns), resolve(&found, "nse_page_loadable", c.pagedColumns(), stored.columns)
+		p.Fail(found.Err())
 		alter := "alter table " + p.Name(table)
 		for _, column := range stored.columns {
 			name := column.GetName()
@@ -161,7 +161,7 @@ func alterColumns(p *sqladapter.Plan, alter *adapterv1.AlterColumns) {
 	p.Atomic(func(p *sqladapter.Plan) {
 		change := func(verb string, columns []*adapterv1.Column, write func(*adapterv1.Column) string) {
 			if len(columns) > 0 {
-				p.Add("alter table " + p.Name(alter.GetRelation()) + " " + verb + " (" + commas(mapped(columns, write)) + ")")
+				p.Add("alter table " + p.Name(alter.GetRelation()) + " " + verb + " (" + commas(sdk.Mapped(columns, write)) + ")")
 			}
 		}
 		name := func(column *adapterv1.Column) string { return p.Quote(column.GetName()) }

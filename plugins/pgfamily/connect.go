@@ -16,7 +16,6 @@ import (
 
 	"tenon/plugins/pgfamily/wire"
 	"tenon/sdk"
-	"tenon/sdk/adapterv1"
 )
 
 // ForgetEnvironment is for a plugin's main. The driver reads PG* variables by
@@ -32,10 +31,7 @@ func ForgetEnvironment() {
 // CheckLimits adds to a profile's mistakes, which may be nil, each of the keys
 // `port`, `retries` and any count of seconds whose value is out of range.
 func CheckLimits(decoding error, values map[string]int) error {
-	var mistakes []*adapterv1.Failure
-	if first := sdk.FailureOf(decoding); first != nil {
-		mistakes = append([]*adapterv1.Failure{first}, first.GetOthers()...)
-	}
+	mistakes := sdk.MistakesOf(decoding)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		most := 24 * 60 * 60
 		switch key {
@@ -44,16 +40,11 @@ func CheckLimits(decoding error, values map[string]int) error {
 		case "retries":
 			most = 1000
 		}
-		reported := slices.ContainsFunc(mistakes, func(f *adapterv1.Failure) bool { return f.GetKey() == key })
-		if value := values[key]; !reported && (value < 0 || value > most) {
-			mistakes = append(mistakes, sdk.ConfigErrorf(key, "the profile key %q must be from 0 to %d", key, most).Failure)
+		if value := values[key]; !mistakes.Blames(key) && (value < 0 || value > most) {
+			mistakes.Add(key, "the profile key %q must be from 0 to %d", key, most)
 		}
 	}
-	if len(mistakes) == 0 {
-		return nil
-	}
-	mistakes[0].Others = mistakes[1:]
-	return &sdk.Error{Failure: mistakes[0]}
+	return mistakes.Err()
 }
 
 // Connector makes a target's connections.

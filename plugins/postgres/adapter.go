@@ -35,7 +35,6 @@ func naming() *adapterv1.Naming {
 
 // Describe implements sdk.Adapter.
 func (Adapter) Describe(string) *adapterv1.Description {
-	const enforced = adapterv1.Enforcement_ENFORCEMENT_ENFORCED
 	return &adapterv1.Description{
 		Type:             "postgres",
 		Version:          version,
@@ -46,26 +45,17 @@ func (Adapter) Describe(string) *adapterv1.Description {
 		ConfigKeys:       append(sdk.ConfigKeys[config](), "indexes"),
 		Environment:      environmentNames(),
 		MacroFiles:       pgfamily.MacroFiles(),
-		Capabilities: []adapterv1.Capability{
-			adapterv1.Capability_CAPABILITY_TRANSACTIONS, adapterv1.Capability_CAPABILITY_VIEWS,
-			adapterv1.Capability_CAPABILITY_SCHEMAS, adapterv1.Capability_CAPABILITY_RELATION_EDITS,
-			adapterv1.Capability_CAPABILITY_LOCKS, adapterv1.Capability_CAPABILITY_DESCRIBE_QUERY,
-			adapterv1.Capability_CAPABILITY_READ_ONLY, adapterv1.Capability_CAPABILITY_INCREMENTAL,
-			adapterv1.Capability_CAPABILITY_ALTER_COLUMNS, adapterv1.Capability_CAPABILITY_SNAPSHOTS,
-			adapterv1.Capability_CAPABILITY_MATERIALIZED_VIEWS, adapterv1.Capability_CAPABILITY_GRANTS,
-			adapterv1.Capability_CAPABILITY_COMMENTS, adapterv1.Capability_CAPABILITY_INDEXES,
-			adapterv1.Capability_CAPABILITY_CATALOG, adapterv1.Capability_CAPABILITY_RECORDS,
-			adapterv1.Capability_CAPABILITY_FUNCTIONS, adapterv1.Capability_CAPABILITY_RENDER,
-			adapterv1.Capability_CAPABILITY_CONTRACTS,
-		},
+		Capabilities: sqladapter.Capabilities(
+			adapterv1.Capability_CAPABILITY_TRANSACTIONS, adapterv1.Capability_CAPABILITY_LOCKS, adapterv1.Capability_CAPABILITY_READ_ONLY,
+			adapterv1.Capability_CAPABILITY_GRANTS, adapterv1.Capability_CAPABILITY_INDEXES, adapterv1.Capability_CAPABILITY_CATALOG,
+			adapterv1.Capability_CAPABILITY_RECORDS, adapterv1.Capability_CAPABILITY_MATERIALIZED_VIEWS, adapterv1.Capability_CAPABILITY_FUNCTIONS,
+		),
 		Incremental: &adapterv1.Incremental{
-			Strategies:        []string{"append", "delete+insert", "merge", "microbatch"},
+			Strategies:        sqladapter.Strategies(),
 			DefaultWithKey:    "delete+insert",
 			DefaultWithoutKey: "append",
 		},
-		Constraints: map[string]adapterv1.Enforcement{
-			"not_null": enforced, "unique": enforced, "primary_key": enforced, "foreign_key": enforced, "check": enforced,
-		},
+		Constraints: sqladapter.AllEnforced(),
 		Methods:     []string{"verify_database"},
 		BindingChar: bindingChar,
 	}

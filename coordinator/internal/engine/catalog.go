@@ -2,11 +2,7 @@ package engine
 
 import (
 	"cmp"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,7 +11,6 @@ import (
 	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/manifest"
-	"tenon/coordinator/internal/project"
 )
 
 // generateCatalog is `docs generate`.
@@ -29,9 +24,6 @@ func (w *workspace) generateCatalog() error {
 		if _, err := w.compileNodes(code, executeNothing); err != nil {
 			return err
 		}
-	}
-	if err := w.copyAssets(); err != nil {
-		return err
 	}
 	var found []artifact.Cataloged
 	var failure error
@@ -50,6 +42,9 @@ func (w *workspace) generateCatalog() error {
 	if err := w.writeArtifact("CatalogArtifact", path, func(out io.Writer) error { return w.artifacts().Catalog(out, found, problems) }); err != nil {
 		return err
 	}
+	if err := w.writeSite(); err != nil {
+		return err
+	}
 	w.log.Emit(events.Event{Kind: events.Kind{Name: "CatalogWritten", Code: "E042"}, Level: events.Info, Message: "Catalog written to " + path, Data: events.Data{"path": path}})
 	if failure != nil {
 		w.log.Emit(events.Event{
@@ -57,24 +52,6 @@ func (w *workspace) generateCatalog() error {
 			Message: events.ErrorTag + "the catalog is incomplete:\n" + strings.Join(problems, "\n"), Data: events.Data{"num_exceptions": len(problems)},
 		})
 		return cmp.Or(w.ctx.Err(), errFailed)
-	}
-	return nil
-}
-
-// copyAssets puts the images that descriptions link to beside the catalog.
-func (w *workspace) copyAssets() error {
-	root := w.set.Root
-	for _, path := range root.Paths.Assets {
-		from, to := root.Abs(path), w.artifactPath(path)
-		if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if !filepath.IsLocal(path) || within(from, to) || within(to, from) {
-			return diag.New(diag.Runtime, diag.Pos{File: project.ProjectFile}, "the asset path %q must be a folder inside the project, apart from the target path", path)
-		}
-		if err := errors.Join(os.RemoveAll(to), os.CopyFS(to, os.DirFS(from))); err != nil {
-			return refuse("cannot copy the assets in %s: %w", path, err)
-		}
 	}
 	return nil
 }

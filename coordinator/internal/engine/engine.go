@@ -104,6 +104,8 @@ func (c *call) dispatch() (err error) {
 		return c.installPackages()
 	case "clean":
 		return c.clean()
+	case "serve":
+		return c.serveSite()
 	}
 	w := &workspace{call: c}
 	defer w.close()

@@ -185,11 +185,17 @@ var commands = []*Command{
 	{Name: "source freshness", aliases: []string{"source snapshot-freshness"}, Which: "freshness", summary: "Check how old each source's data is", options: selecting(
 		&Option{Name: "output", spellings: []string{"--output", "-o"}, kind: text, placeholder: "FILE", help: "where to write the result (default: target/sources.json)"},
 	)},
-	{Name: "docs generate", Which: "generate", summary: "Write catalog.json", options: selecting(
+	{Name: "docs generate", Which: "generate", summary: "Write the documentation site and catalog.json", options: selecting(
 		&Option{Name: "compile", fallback: true, help: "compile the project first"},
 		&Option{Name: "empty_catalog", fallback: false, help: "do not ask the warehouse for its columns"},
-		&Option{Name: "static", fallback: false, refusal: "tenon writes no documentation site yet"},
+		&Option{Name: "static", fallback: false, help: "also write static_index.html, the whole site in one file"},
 	)},
+	{Name: "docs serve", Which: "serve", summary: "Serve the documentation site", options: []*Option{
+		{Name: "host", kind: text, placeholder: "ADDRESS", fallback: "127.0.0.1", env: true, help: "the address to listen on (default: 127.0.0.1)"},
+		{Name: "port", kind: number, placeholder: "N", fallback: int64(8080), help: "the port to listen on; 0 for any free one (default: 8080)"},
+		{Name: "browser", fallback: true, help: "open the site in a browser"},
+		targetPath,
+	}},
 	{Name: "deps", Which: "deps", summary: "Install the project's packages", options: []*Option{
 		{Name: "upgrade", fallback: false, help: "take the newest allowed versions, whatever package-lock.yml says"},
 		{Name: "lock", fallback: false, help: "write package-lock.yml and install nothing"},

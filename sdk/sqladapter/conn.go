@@ -31,6 +31,14 @@ type Pipeliner interface {
 	RunAll(ctx context.Context, statements []*Statement) (int, error)
 }
 
+// Starter is a Conn that can send a statement and go on without its answer, so
+// that taking and ending a lease cost no round trip of their own.
+type Starter interface {
+	// Start sends a short statement, which ends before the next begins but cannot
+	// stop it. answered is called once, within the next Run, RunAll or Close.
+	Start(statement *Statement, answered func(error))
+}
+
 // TransactionReporter is a Conn that knows whether a transaction is open. For
 // others that is worked out from the first words of statements.
 type TransactionReporter interface {

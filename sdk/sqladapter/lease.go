@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	mathrand "math/rand/v2"
+	"net"
 	"slices"
 	"strconv"
 	"sync"
@@ -73,27 +74,41 @@ type claims struct {
 
 func (l *Leases) term() time.Duration { return cmp.Or(l.Term, defaultLeaseTerm) }
 
-// lease waits for a relation. Its statements go straight to the Conn, and so into no log.
+// lease waits for a relation, and looks it up. The lease's statements go straight
+// to the Conn, and so into no log. It is for use within Then.
 func (p *Plan) lease(relation *adapterv1.Relation) {
+	s := p.run.session
+	if s.heldLease(p.Name(relation)) != nil {
+		p.lookUpLocked(relation)
+		return
+	}
+	conn := p.Conn()
+	if conn == nil {
+		return
+	}
+	l := &lease{
+		Leases: p.Leases, name: p.Name(relation), table: p.Name(Sibling(relation, LeasesTable, "table")),
+		key: p.Text(p.Stored(relation).GetIdentifier()), holder: p.Text(rand.Text()), stop: func() {},
+	}
+	// It is noted first, since a claim may land even if its statement fails.
+	s.leases = append(s.leases, l)
+	var first claims
+	if starter, can := conn.(Starter); can {
+		// Most often there is no rival, and this one round trip is all.
+		starter.Start(l.claiming())
+		starter.Start(l.looking(&first))
+		p.lookUpLocked(relation)
+	}
 	p.Then(func(p *Plan) {
-		s := p.run.session
-		if s.heldLease(p.Name(relation)) != nil {
-			return
-		}
-		conn := p.Conn()
-		if conn == nil {
-			return
-		}
-		l := &lease{
-			Leases: p.Leases, name: p.Name(relation), table: p.Name(Sibling(relation, LeasesTable, "table")),
-			key: p.Text(p.Stored(relation).GetIdentifier()), holder: p.Text(rand.Text()), stop: func() {},
-		}
-		// It is noted first, since a claim may land even if its statement fails.
-		s.leases = append(s.leases, l)
-		if err := l.acquire(p.Context(), conn, p.Notify); err != nil {
+		if first.own && !first.rival {
+			l.before = first
+		} else if err := l.acquire(p.Context(), conn, p.Notify); err != nil {
 			p.Fail(err)
 			return
+		} else {
+			p.lookUpLocked(relation)
 		}
+		l.prune(p.Context(), conn)
 		l.keepAlive(s.connector)
 	})
 }
@@ -137,7 +152,6 @@ func (l *lease) acquire(ctx context.Context, conn Conn, notify func(string)) err
 			return err
 		case claimed && seen.own && !seen.rival:
 			l.before = seen
-			l.prune(ctx, conn)
 			return nil
 		case !seen.rival && !claimed:
 			if claimed, err = true, l.claim(ctx, conn); err != nil {
@@ -148,7 +162,7 @@ func (l *lease) acquire(ctx context.Context, conn Conn, notify func(string)) err
 			// The claim is not visible yet, or has expired meanwhile.
 			claimed = l.fresh()
 		case claimed:
-			if claimed, err = false, l.write(ctx, conn, "0"); err != nil {
+			if claimed, err = false, conn.Run(ctx, l.writing("0")); err != nil {
 				return err
 			}
 		case !told:
@@ -163,33 +177,52 @@ func (l *lease) acquire(ctx context.Context, conn Conn, notify func(string)) err
 	}
 }
 
-func (l *lease) write(ctx context.Context, conn Conn, expiry string) error {
-	return conn.Run(ctx, &Statement{SQL: l.Upsert(l.table, "("+l.key+", "+l.holder+", "+expiry+")")})
+func (l *lease) writing(expiry string) *Statement {
+	return &Statement{SQL: l.Upsert(l.table, "("+l.key+", "+l.holder+", "+expiry+")")}
+}
+
+// claiming gives the statement that makes or renews the claim, and what to call with its outcome.
+func (l *lease) claiming() (*Statement, func(error)) {
+	sent := time.Now()
+	return l.writing(l.Now + " + " + strconv.Itoa(int(l.term().Seconds())+1)), func(err error) {
+		if err == nil {
+			l.renewed.Store(&sent)
+		}
+	}
+}
+
+// looking gives the statement that reads all claims into seen, and what to call with its outcome.
+func (l *lease) looking(seen *claims) (*Statement, func(error)) {
+	var rows []Row
+	return &Statement{
+			SQL: "select " + l.Now + ", max(case when holder = " + l.holder + " then expires_at end), max(case when holder <> " + l.holder +
+				" then expires_at end) from " + l.table + " where relation_name = " + l.key,
+			Emit: Gather(&rows),
+		}, func(err error) {
+			if err == nil {
+				seconds := func(column int) int64 { return *cmp.Or(append(rows, nil)[0].Integer(column), new(int64)) }
+				now := seconds(0)
+				*seen = claims{own: seconds(1) > now && l.renewed.Load() != nil, rival: seconds(2) > now, now: now, lastEnd: seconds(2), read: time.Now()}
+			}
+		}
 }
 
 func (l *lease) claim(ctx context.Context, conn Conn) error {
-	sent := time.Now()
-	err := l.write(ctx, conn, l.Now+" + "+strconv.Itoa(int(l.term().Seconds())+1))
-	if err == nil {
-		l.renewed.Store(&sent)
-	}
+	statement, answered := l.claiming()
+	err := conn.Run(ctx, statement)
+	answered(err)
 	return err
+}
+
+func (l *lease) look(ctx context.Context, conn Conn) (seen claims, err error) {
+	statement, answered := l.looking(&seen)
+	err = conn.Run(ctx, statement)
+	answered(err)
+	return seen, err
 }
 
 // fresh reports whether the claim is sure to be live.
 func (l *lease) fresh() bool { return time.Since(*l.renewed.Load()) < l.term() }
-
-func (l *lease) look(ctx context.Context, conn Conn) (claims, error) {
-	var rows []Row
-	err := conn.Run(ctx, &Statement{
-		SQL: "select " + l.Now + ", max(case when holder = " + l.holder + " then expires_at end), max(case when holder <> " + l.holder +
-			" then expires_at end) from " + l.table + " where relation_name = " + l.key,
-		Emit: Gather(&rows),
-	})
-	seconds := func(column int) int64 { return *cmp.Or(append(rows, nil)[0].Integer(column), new(int64)) }
-	now := seconds(0)
-	return claims{own: seconds(1) > now, rival: seconds(2) > now, now: now, lastEnd: seconds(2), read: time.Now()}, err
-}
 
 func (l *lease) prune(ctx context.Context, conn Conn) {
 	if _, done := l.pruned.LoadOrStore(l.table, true); !done {
@@ -252,18 +285,29 @@ func (s *Session) confirmLeases(ctx context.Context, conn Conn) error {
 // endLeases ends the session's leases, on a new connection if its own is of no use.
 // If that fails too they expire.
 func (s *Session) endLeases() {
-	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
-	defer cancel()
 	for _, l := range s.leases {
 		l.stop()
 		expiry := "0"
 		if l.before.own {
 			expiry = l.Now
 		}
-		end := func(conn Conn) error { return l.write(ctx, conn, expiry) }
-		if s.conn == nil || end(s.conn) != nil {
-			_ = withConnection(ctx, s.connector, end)
+		ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
+		answered := func(err error) {
+			if err != nil {
+				ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
+				defer cancel()
+				_ = withConnection(ctx, s.connector, func(conn Conn) error { return conn.Run(ctx, l.writing(expiry)) })
+			}
 		}
+		switch starter, can := s.conn.(Starter); {
+		case can:
+			starter.Start(l.writing(expiry), answered)
+		case s.conn != nil:
+			answered(s.conn.Run(ctx, l.writing(expiry)))
+		default:
+			answered(net.ErrClosed)
+		}
+		cancel()
 	}
 	s.leases = nil
 }

@@ -159,16 +159,23 @@ func (p *Plan) endTransaction(sql string) {
 
 func (p *Plan) lock(relation *adapterv1.Relation) {
 	switch {
+	case p.Leases != nil && !p.Rendering():
+		p.Then(func(p *Plan) { p.lease(relation) })
+		return
 	case p.Leases != nil:
-		p.lease(relation)
 	case !p.Rendering():
 		p.run.session.locked = true
 		fallthrough
 	default:
 		p.Lock(p, relation)
 	}
+	p.lookUpLocked(relation)
+}
+
+// lookUpLocked answers a Lock.
+func (p *Plan) lookUpLocked(relation *adapterv1.Relation) {
 	p.LookUp(relation, func(found *adapterv1.Relation) {
-		if found != nil {
+		if p.Result.Relations = nil; found != nil {
 			p.Result.Relations = []*adapterv1.Relation{found}
 		}
 		p.run.found[p.Name(relation)] = found

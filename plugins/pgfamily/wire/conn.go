@@ -37,11 +37,19 @@ type Conn struct {
 	pg *pgconn.PgConn
 	// typeNames remembers the names of types that are not built in.
 	typeNames map[typeID]string
+	// started holds the statements whose answers are still to be read, in order.
+	started []started
+}
+
+type started struct {
+	*reply
+	answered func(error)
 }
 
 var (
 	_ sqladapter.Conn                = (*Conn)(nil)
 	_ sqladapter.Pipeliner           = (*Conn)(nil)
+	_ sqladapter.Starter             = (*Conn)(nil)
 	_ sqladapter.TransactionReporter = (*Conn)(nil)
 )
 
@@ -73,7 +81,35 @@ func (c *Conn) InTransaction() bool { return !c.pg.IsClosed() && c.pg.TxStatus()
 func (c *Conn) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
 	defer cancel()
+	if len(c.started) > 0 {
+		_ = c.pg.Conn().SetDeadline(time.Now().Add(cancelTimeout)) // The read finds a closed connection.
+		c.readStarted()
+	}
 	return c.pg.Close(ctx)
+}
+
+// Start implements sqladapter.Starter. The statement is a message of its own, which
+// the server cannot tell from one whose client waited.
+func (c *Conn) Start(statement *sqladapter.Statement, answered func(error)) {
+	request, err := newJoinedRequest([]*sqladapter.Statement{statement}, false)
+	if err == nil {
+		_, err = c.pg.Conn().Write(request.bytes)
+	}
+	if err != nil {
+		answered(connectionError(err))
+		return
+	}
+	c.started = append(c.started, started{&reply{conn: c, request: request}, answered})
+}
+
+func (c *Conn) readStarted() {
+	for _, each := range c.started {
+		if err := each.read(); err != nil {
+			each.err = connectionError(err)
+		}
+		each.answered(each.err)
+	}
+	c.started = nil
 }
 
 // Run implements sqladapter.Conn.
@@ -149,6 +185,7 @@ func (c *Conn) exchange(ctx context.Context, reply *reply) error {
 	} else {
 		go write()
 	}
+	c.readStarted()
 	if err := reply.read(); err != nil {
 		_ = c.pg.Conn().Close() // Frees the writer.
 		<-written

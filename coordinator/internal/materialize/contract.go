@@ -18,6 +18,8 @@ type contract struct {
 	constraints []*pb.Constraint
 	// checked holds the constraints that the warehouse leaves to a query.
 	checked []*pb.Constraint
+	// declared holds the DDL's keys and NOT NULLs, which a table that another tool built may lack.
+	declared []*pb.Constraint
 }
 
 // contract returns the node's contract for a kind of relation, or nil.
@@ -53,6 +55,9 @@ func (c *contract) admit(b *build, declared manifest.Constraint, columns []strin
 		c.checked = append(c.checked, constraint)
 		return nil
 	default:
+		if declared.Type == "primary_key" || declared.Type == "not_null" {
+			c.declared = append(c.declared, &pb.Constraint{Type: declared.Type, Name: declared.Name, Columns: columns})
+		}
 		return []*pb.Constraint{constraint}
 	}
 }

@@ -82,10 +82,15 @@ func (b *build) columnsReadAhead() columnList {
 func (b *build) incrementChecks() []rowCheck { return b.checkedContract().rowChecks(b) }
 
 // checkedContract returns the node's contract if any constraint may be left to a query, or else nil.
+// On such a warehouse, an increment does not take the existing table's definition on trust.
 func (b *build) checkedContract() *contract {
 	for _, enforcement := range b.target.Description.GetConstraints() {
 		if enforcement == pb.Enforcement_ENFORCEMENT_CHECKED {
-			return b.contract(relation.KindTable)
+			c := b.contract(relation.KindTable)
+			if c != nil {
+				c.checked = append(c.checked, c.declared...)
+			}
+			return c
 		}
 	}
 	return nil

@@ -28,6 +28,7 @@ func TestExample(t *testing.T) {
 		"select ride_id from $SCHEMA.ride_starts":            {"1", "2", "3", "4", "5", "6"},
 		"select * from $SCHEMA.dock_totals":                  {"1|3", "2|2", "3|1"},
 		"select * from $SCHEMA.monthly_rides":                {"2024|3|6|20240101"},
+		"select * from $SCHEMA.live_days":                    {"2024-03-01|2", "2024-03-02|2", "2024-03-03|2"},
 		"select * from $SCHEMA.live_lengths":                 {"long|2", "short|4"},
 		"select * from $SCHEMA.commonest_length":             {"short|4"},
 		"select * from $SCHEMA.riders": {

@@ -63,13 +63,18 @@ func TestFailureAtEachStatement(t *testing.T) {
 			if each.fullRefresh {
 				command = append(command, "--full-refresh")
 			}
+			// A view over the table must be as readable as the table itself.
+			read := "facts"
+			if each.reader == ofView {
+				read = "reader"
+			}
 			failEachStatement(t, p, harness.Replacement{
 				Reset: func() {
 					p.Exec(t, "insert overwrite $SCHEMA.feed "+days(1, 3, "old"))
 					p.Run(slices.Concat(window, []string{"--full-refresh"})...)
 					p.Exec(t, "insert overwrite $SCHEMA.feed "+days(2, 61, "new"))
 				},
-				Command: command, Query: spans("facts"), Old: []string{"old|1|3|3"}, New: each.want,
+				Command: command, Query: spans(read), Old: []string{"old|1|3|3"}, New: each.want,
 			})
 			if each.reader != "" {
 				p.WantRows(t, "select count(*) > 0 from $SCHEMA.reader", "true")
@@ -79,9 +84,6 @@ func TestFailureAtEachStatement(t *testing.T) {
 }
 
 func TestFailureAtEachStatementOfOthers(t *testing.T) {
-	if !*allFaults {
-		t.Skip("this needs -all-faults")
-	}
 	const snapshot = "{% snapshot facts %}{{ config(unique_key='day', strategy='check', check_cols='all') }}select 1 as day, 'LABEL'::text as label{% endsnapshot %}"
 	for _, each := range []struct{ name, path, old, new, filter string }{
 		{"seed", "seeds/facts.csv", "day,label\n1,old\n", "day,label\n1,new\n", ""},
@@ -89,6 +91,9 @@ func TestFailureAtEachStatementOfOthers(t *testing.T) {
 		{"view to table", "models/facts.sql", days(1, 1, "old"), model(table, days(1, 1, "new")), ""},
 		{"snapshot", "snapshots/facts.sql", strings.Replace(snapshot, "LABEL", "old", 1), strings.Replace(snapshot, "LABEL", "new", 1), " where dbt_valid_to is null"},
 	} {
+		if each.name != "seed" && !*allFaults {
+			continue
+		}
 		t.Run(each.name, func(t *testing.T) {
 			target, _ := ownTarget(t)
 			p := target.NewProject(t, nil)

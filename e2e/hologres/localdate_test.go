@@ -20,6 +20,7 @@ func TestLocalDate(t *testing.T) {
 		{"d.sub_months(months=2).start_of_month()", "2024-01-01"},
 		{"[d.add_days(), d] | sort | first", "2024-03-15"},
 		{"[d < d.add_days(), d == local_date('20240315'), d == '2024-03-15', d.is_after(d)]", "[True, True, False, False]"},
+		{"d | tojson", `"2024-03-15"`},
 		{"d.to_date().isoweekday()", "5"},
 		{"parse_date(modules.datetime.datetime(2024, 1, 2, 23, 59))", "2024-01-02"},
 		{"format_date(d) ~ format_date(d, '%Y%m') ~ format_date(d, format_str='%d')", "2024-03-1520240315"},
@@ -46,7 +47,7 @@ func TestLocalDate(t *testing.T) {
 	p.Fail("put it in quotes", "parse", "--vars", "EXECUTION_DATE: 20240115")
 
 	project := files{}
-	wrong := []string{"'x' + d", "d - d", "d.add_days('1')", "parse_date(d)", "d < '2024-01-01'", "d | tojson"}
+	wrong := []string{"'x' + d", "d - d", "d.add_days('1')", "parse_date(d)", "d < '2024-01-01'"}
 	for i, expression := range wrong {
 		project[fmt.Sprintf("models/wrong%d.sql", i)] = "{% set d = today() %}{{ " + expression + " }}"
 	}

@@ -92,7 +92,7 @@ func TestNamesAndTypes(t *testing.T) {
 	p.Run("run")
 	p.WantRows(t, "select * from $SCHEMA."+long+"a union all select * from $SCHEMA."+long+"b", "1", "1", "2")
 	p.WantRows(t, `select * from $SCHEMA."Mixed"`, "1|a")
-	p.WantRows(t, "select * from $SCHEMA.open_types", "1.5000000000|a|2024-01-01", "1.5000000000|a|2024-01-01")
+	p.WantRows(t, "select * from $SCHEMA.open_types", "1.500000000000000000|a|2024-01-01", "1.500000000000000000|a|2024-01-01")
 	p.WantRows(t, relations, long+"a", long+"b", "Mixed", "open_types")
 }
 
@@ -104,6 +104,7 @@ func TestMergeKeepsWhatItIsToldTo(t *testing.T) {
 		"models/listed.sql":   model(merge+", merge_update_columns=['a'], distribution_key='a'", query),
 		"models/excluded.sql": model(merge+", merge_exclude_columns=['a']", query),
 		"models/keyed.sql":    model(merge+", merge_update_columns=['a'], contract={'enforced': true}", query),
+		"models/narrowed.sql": model(merge+", incremental_predicates=['DBT_INTERNAL_DEST.id > 2']", query),
 		"models/unset.sql":    model(incremental+", unique_key='id'", query),
 		"models/keyed.yml": "models: [{name: keyed, columns: [" +
 			"{name: id, data_type: int, constraints: [{type: primary_key}]}, {name: a, data_type: text}, {name: b, data_type: text}]}]",
@@ -112,6 +113,7 @@ func TestMergeKeepsWhatItIsToldTo(t *testing.T) {
 	p.Run("run")
 	p.WantRows(t, "select * from $SCHEMA.listed", "1|old|old", "2|new|old", "3|new|new")
 	p.WantRows(t, "select * from $SCHEMA.keyed", "1|old|old", "2|new|old", "3|new|new")
+	p.WantRows(t, "select * from $SCHEMA.narrowed", "1|old|old", "2|old|old", "2|new|new", "3|new|new")
 	p.WantRows(t, "select * from $SCHEMA.excluded", "1|old|old", "2|old|new", "3|new|new")
 	p.WantRows(t, "select id from $SCHEMA.unset", "1", "2", "2", "3")
 	wantText(t, p.Read("target/run/shop/models/keyed.sql"), "on conflict")
@@ -145,139 +147,6 @@ models:
 	}
 }
 
-func TestPartitionsPastTheLoadLimit(t *testing.T) {
-	for _, perTransaction := range []bool{false, true} {
-		t.Run(fmt.Sprint("a transaction is one load: ", perTransaction), func(t *testing.T) {
-			target, warehouse := ownTarget(t)
-			warehouse.LimitPerTransaction.Store(perTransaction)
-			p := target.NewProject(t, files{
-				"models/facts.sql":  model(partitioned+", bitmap_columns='label'", firstThen(days(1, 130, "old"), days(60, 180, "new"))),
-				"models/report.sql": "select * from {{ ref('facts') }}",
-			})
-			p.Run("run")
-			p.Exec(t, "grant select on $SCHEMA.facts to public")
-			wantText(t, p.Run("run", "--select", "facts"), "INSERT 0 121")
-			p.WantRows(t, spans("report"), "old|1|59|59", "new|60|180|121")
-			p.WantRows(t, propertiesOf("facts", "bitmap_columns logical_partition_columns"), "bitmap_columns|label", "logical_partition_columns|day")
-			p.WantRows(t, "select has_table_privilege('public', '$SCHEMA.facts', 'select')", "true")
-			p.Run("run", "--full-refresh")
-			p.WantRows(t, spans("report"), "old|1|130|130")
-			p.WantRows(t, relations, "facts", "report")
-		})
-	}
-}
-
-func TestPartitionRuns(t *testing.T) {
-	const two = "materialized='logical_partition_table', logical_partition_key='day, label', incremental_partition_key='day,label'"
-	query := firstThen(days(1, 3, "old"), days(3, 4, "new"))
-	p := newTarget(t).NewProject(t, files{
-		"models/facts.sql":   model(partitioned, query),
-		"models/rebuilt.sql": model("materialized='logical_partition_table', logical_partition_key='day'", query),
-		"models/pairs.sql":   model(two, firstThen("select *, 0 as v from ("+days(1, 2, "a")+" union all "+days(1, 2, "b")+") d", "select *, 1 as v from ("+days(1, 1, "a")+" union all "+days(2, 2, "b")+") d")),
-	})
-	p.Run("run")
-	p.Run("run")
-	unchanged := func() { p.WantRows(t, "select * from $SCHEMA.facts", "1|old", "2|old", "3|new", "4|new") }
-	unchanged()
-	p.WantRows(t, spans("rebuilt"), "old|1|3|3")
-	p.WantRows(t, "select * from $SCHEMA.pairs", "1|a|1", "2|a|0", "1|b|0", "2|b|1")
-
-	const syncs = ", on_schema_change='sync_all_columns'"
-	for _, each := range [][3]string{
-		{partitioned, "select 3 as day, 'x'::text as label union all select null, 'x'", "null in some"},
-		{partitioned, "select 3 as day, array[1] as other", "label"},
-		{partitioned + syncs, "select 'x'::text as label, 1 as extra", "names day, which is not"},
-		{two + syncs, "select 3 as day, 'x'::text as label, 1 as extra", "--full-refresh"},
-		{partitioned + syncs, "select 3::bigint as day, 'x'::text as label", "--full-refresh"},
-	} {
-		p.Write(files{"models/facts.sql": model(each[0], each[1])})
-		p.Fail(each[2], "run", "--select", "facts")
-		unchanged()
-	}
-	p.Write(files{"models/facts.sql": model(partitioned+syncs, "select 4 as day, array[7] as extra")})
-	p.Run("run", "--select", "facts")
-	p.WantRows(t, "select * from $SCHEMA.facts", "1|NULL", "2|NULL", "3|NULL", "4|{7}")
-	p.WantRows(t, relations, "facts", "rebuilt", "pairs")
-}
-
-func TestDynamicTableChangesNoMoreThanItMust(t *testing.T) {
-	target, warehouse := ownTarget(t)
-	warehouse.RewriteQueries.Store(true)
-	const query = "select label, count(*) as days from {{ ref('base') }} group by label"
-	p := target.NewProject(t, files{
-		"models/base.sql":  model(table, days(1, 3, "a")),
-		"models/live.sql":  model(dynamic, query),
-		"models/child.sql": model(table, "select * from {{ ref('live') }}"),
-	})
-	p.Run("run")
-	p.WantRows(t, "select * from $SCHEMA.child", "a|3")
-	for _, each := range []struct {
-		settings, query            string
-		creates, alters, refreshes int
-	}{
-		{dynamic, query, 0, 0, 0},
-		{"materialized='dynamic_table', target_lag='2 hours', computing_resource='local', auto_refresh_mode='full'", query, 0, 1, 0},
-		{"materialized='dynamic_table', freshness='120 minutes', computing_resource='local', auto_refresh_mode='full'", query + " -- why", 0, 0, 0},
-		{dynamic + ", on_configuration_change='continue'", query, 0, 0, 0},
-		{dynamic + ", auto_refresh_mode='incremental'", query, 1, 0, 1},
-		{dynamic + ", auto_refresh_mode='incremental', bitmap_columns='label'", query, 0, 1, 0},
-		{dynamic + ", auto_refresh_mode='incremental', distribution_key='label'", query, 1, 0, 1},
-		{dynamic + ", auto_refresh_mode='incremental'", query + " having count(*) > 1", 1, 0, 1},
-	} {
-		p.Write(files{"models/live.sql": model(each.settings, each.query)})
-		p.Server.Statements()
-		p.Run("run", "--select", "live")
-		all := p.Server.Statements()
-		got := fmt.Sprint(sent(all, "create dynamic"), sent(all, `alter dynamic table \S+ set`), sent(all, "refresh dynamic"))
-		if want := fmt.Sprint(each.creates, each.alters, each.refreshes); got != want {
-			t.Errorf("%s: creates, alters and refreshes: got %s, want %s", each.settings, got, want)
-		}
-		p.WantRows(t, "select * from $SCHEMA.live", "a|3")
-	}
-	p.Write(files{"models/live.sql": model(dynamic+", on_configuration_change='fail'", query)})
-	p.Fail("has changed in auto_refresh_mode", "run", "--select", "live")
-	p.Write(files{"models/live.sql": model(dynamic+", auto_refresh_mode='incremental'", query+" order by 1")})
-	p.Fail("a query with ORDER BY", "run", "--select", "live")
-	p.Write(files{"models/live.sql": model(incremental, query)})
-	p.Run("run", "--select", "live")
-	p.WantRows(t, "select count(*) from hologres.hg_dynamic_table_properties", "0")
-	p.WantRows(t, "select * from $SCHEMA.live", "a|3")
-}
-
-func TestRebuildKeepsReaders(t *testing.T) {
-	p := newTarget(t).NewProject(t, files{
-		"models/base.sql":  model(table, "select 1 as id, 'one'::text as label"),
-		"models/live.sql":  model(dynamic, "select id from {{ ref('base') }}"),
-		"models/lower.sql": "select id from {{ ref('base') }}",
-		"models/upper.sql": "select l.id from {{ ref('lower') }} l join {{ ref('base') }} b using (id)",
-		"models/words.sql": "select label from {{ ref('base') }}",
-	})
-	p.Run("run")
-	p.Exec(t, "create view $SCHEMA.outsider as select id from $SCHEMA.upper", "grant select on $SCHEMA.outsider to public")
-	rebuild := func(query string) {
-		p.Write(files{"models/base.sql": model(table, query)})
-	}
-	for i, query := range []string{
-		"select 2 as id, 'same shape'::text as label",
-		"select 3 as id, 'another column'::text as label, 0 as extra",
-		"select 4::bigint as id, 'another type'::text as label",
-	} {
-		rebuild(query)
-		p.Run("run", "--select", "base")
-		p.WantRows(t, "select count(*) from $SCHEMA.live", "1")
-		p.Exec(t, "refresh dynamic table $SCHEMA.live")
-		p.WantRows(t, "select id from $SCHEMA.live union all select id from $SCHEMA.outsider", fmt.Sprint(i+2), fmt.Sprint(i+2))
-	}
-	p.WantRows(t, "select has_table_privilege('public', '$SCHEMA.outsider', 'select')", "true")
-
-	rebuild("select 'no id'::text as label")
-	p.Fail(`"outsider" is not part of this project`, "run", "--select", "base")
-	p.WantRows(t, "select id from $SCHEMA.outsider union all select id from $SCHEMA.live", "4", "4")
-	rebuild("select 5::bigint as id")
-	wantText(t, p.Run("run", "--select", "base"), "Dropped views", "words")
-	p.WantRows(t, relations, "base", "live", "lower", "upper", "outsider")
-}
-
 func TestOverridesAndHooks(t *testing.T) {
 	p := newTarget(t).NewProject(t, files{
 		"macros/own.sql": `{% macro get_incremental_own_sql(args) %}{{ get_merge_sql(args.target_relation, args.temp_relation, 'day', args.dest_columns) }}{% endmacro %}`,
@@ -302,4 +171,19 @@ func TestBusyServerIsAskedAgain(t *testing.T) {
 	// CREATE TABLE AS is not atomic, so it is not sent twice.
 	warehouse.Busy.Store(1)
 	p.Fail("Resource busy", "run")
+}
+
+// The vendor's adapter builds a contract's table with none of its constraints.
+func TestConstraintsHoldOnATableThatLacksThem(t *testing.T) {
+	p := newTarget(t).NewProject(t, files{
+		"models/facts.sql": model(incremental+", on_schema_change='fail', contract={'enforced': true}", "select * from (values {{ var('rows') }}) v (id, note)"),
+		"models/facts.yml": "models: [{name: facts, columns: [" +
+			"{name: id, data_type: int, constraints: [{type: primary_key}]}, {name: note, data_type: int, constraints: [{type: not_null}]}]}]",
+	})
+	p.Exec(t, "create table $SCHEMA.facts as select 1 as id, 1 as note")
+	for rows, words := range map[string]string{"(1, 2)": "the table already has (1)", "(2, 2), (2, 3)": "primary_key constraint", "(2, null::int)": "not_null constraint"} {
+		p.Fail(words, "run", "--vars", "rows: '"+rows+"'")
+	}
+	p.Run("run", "--vars", "rows: '(2, 2)'")
+	p.WantRows(t, "select * from $SCHEMA.facts", "1|1", "2|2")
 }

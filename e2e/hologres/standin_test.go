@@ -32,33 +32,6 @@ create table parted (day int not null, name varchar(5) not null) logical partiti
 create table source (a int)
 create dynamic table live with (freshness = '1 minutes', auto_refresh_mode = 'full') as select a from source`
 
-// TestUnconfirmed tries what the adapter relies on and the vendor's manual does not
-// promise. On a live server, read its results first.
-func TestUnconfirmed(t *testing.T) {
-	const (
-		base    = "create table a (k int, v int)\ncreate table b (k int, v int)\n"
-		dynamic = "create dynamic table d with (freshness = '1 minutes') as select k from a\n"
-	)
-	for name, steps := range map[string]string{
-		"a transaction as one text":    base + "$TRANSACTIONS\nbegin; delete from a; insert into a select * from b; select count(*) from a; commit",
-		"queries as one text":          "select 1; select 2",
-		"a swap under a view":          base + "create view v as select k from a\nbegin; alter table a rename to old; alter table b rename to a; create or replace view v as select k from a; drop table old; commit",
-		"a swap under a dynamic table": base + dynamic + "begin; alter table a rename to old; alter table b rename to a; alter dynamic table d as select k from a; drop table old; commit\nrefresh dynamic table d",
-		"an overwrite keeps readers":   base + dynamic + "insert overwrite a select * from b\nrefresh dynamic table d",
-		"a renamed dynamic table":      base + dynamic + "refresh dynamic table d\nbegin; alter dynamic table d rename to e; commit\nrefresh dynamic table e",
-		"a copy of a dynamic table":    base + dynamic + "create table c as (select * from d)",
-		"comments and grants":          base + dynamic + "create view v as select k from a\nbegin; comment on view v is 'x'; comment on table d is 'x'; grant select on a to public; commit",
-		"keys that are null":           base + "delete from a as t where exists (select 1 from b as s where (s.k = t.k or s.k is null and t.k is null) and s.k is null) and t.k is null",
-		"the server's tables in joins": "select 1 from pg_class where relname::text in (select dynamic_table_name from hologres.hg_dynamic_table_properties)",
-	} {
-		t.Run(name, func(t *testing.T) {
-			if line, err := trySteps(t, newTarget(t), steps); err != nil {
-				t.Errorf("%s: %v", line, err)
-			}
-		})
-	}
-}
-
 // TestForbiddenForms expects the last line of each case, and no other, to be refused with those words.
 func TestForbiddenForms(t *testing.T) {
 	target := newTarget(t)

@@ -1,12 +1,32 @@
 package hologres
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 
 	"tenon/plugins/pgfamily"
+	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"
 )
+
+func hasPrefix(name string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+func checkSchemaName(name string) error {
+	if hasPrefix(name, "hg_", "holo_", "pg_") {
+		return sdk.ConfigErrorf("schema", "`schema` is %s, and Hologres keeps names that start with hg_, holo_ or pg_ for itself", name)
+	}
+	return nil
+}
+
+// isServersOwn names each schema, since a project's may start with hologres_ too.
+func isServersOwn(schema *pb.Relation) bool {
+	return hasPrefix(schema.GetSchema(), "hg_") ||
+		slices.Contains([]string{"hologres", "hologres_statistic", "hologres_sample", "hologres_streaming_mv", "hologres_object_table"}, schema.GetSchema())
+}
 
 // relationsQuery gives a third column when it lists a schema: whether nothing reads the relation.
 func relationsQuery(p *sqladapter.Plan, of *pb.Relation) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
+	"slices"
 	"strings"
 
 	"tenon/plugins/pgfamily"
@@ -67,6 +68,12 @@ func (t *target) override(p *sqladapter.Plan, operation *pb.Operation) bool {
 		// This is a node's first operation, so a mistake here stops even its hooks.
 		readConfig(p)
 		return false
+	case *pb.Operation_CreateSchema:
+		p.Fail(checkSchemaName(p.Stored(o.CreateSchema.GetSchema()).GetSchema()))
+		return t.database.EditSchema(p, operation)
+	case *pb.Operation_ListSchemas:
+		p.Standard(operation)
+		p.Then(func(p *sqladapter.Plan) { p.Result.Relations = slices.DeleteFunc(p.Result.Relations, isServersOwn) })
 	case *pb.Operation_ListRelations:
 		t.listRelations(p, o.ListRelations.GetSchema())
 	case *pb.Operation_Prepare:

@@ -74,13 +74,39 @@ func (w *work) checkDynamic(wanted *dynamicState, c *config) error {
 // rebuildDynamic fills the new table under another name, so that readers never find it empty.
 func (w *work) rebuildDynamic(m *pb.Materialize, wanted *dynamicState) error {
 	scratch := sqladapter.WithKind(m.GetScratch(), kindDynamic)
-	if err := w.create(scratch, func() error { return w.main(wanted.createSQL(w.Plan, scratch)) }); err != nil {
+	create := func() error {
+		return w.create(scratch, func() error { return w.main(wanted.createSQL(w.Plan, scratch)) })
+	}
+	err := create()
+	if refused(err) {
+		if cast := w.withStorableTypes(wanted.query); cast != wanted.query {
+			wanted.query = cast
+			err = create()
+		}
+	}
+	if err != nil {
 		return err
 	}
 	if err := w.refresh(scratch, wanted); err != nil {
 		return err
 	}
 	return w.swap(scratch, m.GetTarget(), m.GetExisting(), m.GetExpendable())
+}
+
+// castAlias marks a query that withStorableTypes has wrapped.
+const castAlias = "tenon_uncast"
+
+// withStorableTypes casts a query's columns to types that a table can have. It
+// gives the query itself if there is no need, or if the query does not work.
+func (w *work) withStorableTypes(query string) string {
+	s, amended, err := w.describe(query, nil)
+	if err != nil || !amended {
+		return query
+	}
+	casts := mapped(s.columns, func(c column) string {
+		return "cast(" + w.Quote(c.name) + " as " + c.sqlType + ") as " + w.Quote(c.name)
+	})
+	return "select " + commas(casts) + "\nfrom " + enclosed(query) + " as " + castAlias
 }
 
 // keepDynamic brings a stored table in line, unless that takes a rebuild.
@@ -99,7 +125,11 @@ func (w *work) keepDynamic(table *pb.Relation, wanted *dynamicState, c *config) 
 	case !inPlace:
 		return false, nil
 	}
-	if same, err := w.sameQuery(table, stored.query, wanted.query); !same || err != nil {
+	query := wanted.query
+	if w.Syntax.Mentions(stored.query, castAlias) {
+		query = w.withStorableTypes(query)
+	}
+	if same, err := w.sameQuery(table, stored.query, query); !same || err != nil {
 		return false, err
 	}
 	if len(changes) > 0 {
@@ -135,9 +165,10 @@ func changedOptions(stored, wanted *dynamicState) (changes properties, inPlace b
 }
 
 // catchUp refreshes a table whose children would otherwise read no rows, or rows
-// older than this run. Old partitions are left as the config froze them.
+// older than this run. Partitions that it has are left to the server, which the config may have told to freeze them.
 func (w *work) catchUp(table *pb.Relation, stored, wanted *dynamicState) error {
-	behind := wanted.options[autoRefresh] == "false" || len(stored.partitionKey) == 0 && slices.ContainsFunc(stored.sources, func(source relationKey) bool {
+	manual := wanted.options[autoRefresh] == "false"
+	behind := manual || slices.ContainsFunc(stored.sources, func(source relationKey) bool {
 		_, written := w.target.written.Load(source)
 		return written
 	})
@@ -147,16 +178,27 @@ func (w *work) catchUp(table *pb.Relation, stored, wanted *dynamicState) error {
 		}
 	}
 	w.target.noteWritten(w.Plan, table)
-	return w.refresh(table, stored)
+	if len(stored.partitionKey) == 0 || manual {
+		return w.refresh(table, stored)
+	}
+	return w.refreshPartitions(table, stored, " except "+w.keysSQL(stored, w.Name(table)))
 }
 
 func (w *work) refresh(table *pb.Relation, d *dynamicState) error {
-	sql := "refresh dynamic table " + w.Name(table)
 	if len(d.partitionKey) == 0 {
-		return w.exec(sql)
+		return w.exec("refresh dynamic table " + w.Name(table))
 	}
-	key := w.Quote(d.partitionKey[0])
-	partitions, err := w.query("select distinct cast(" + key + " as text) from " + subquery(d.query) + " order by 1")
+	return w.refreshPartitions(table, d, "")
+}
+
+func (w *work) keysSQL(d *dynamicState, rows string) string {
+	return "select distinct cast(" + w.Quote(d.partitionKey[0]) + " as text) from " + rows
+}
+
+// refreshPartitions takes the partitions that the query has rows for, less those of an EXCEPT clause, one at a time.
+func (w *work) refreshPartitions(table *pb.Relation, d *dynamicState, except string) error {
+	sql, key := "refresh dynamic table "+w.Name(table), w.Quote(d.partitionKey[0])
+	partitions, err := w.query(w.keysSQL(d, subquery(d.query)) + except + " order by 1")
 	for i := 0; err == nil && i < len(partitions[0]); i++ {
 		if partitions[0][i].IsNull(0) {
 			return sdk.ConfigErrorf(partitionKeyConfig, "`%s` names %s, which is null in some of the model's rows", partitionKeyConfig, d.partitionKey[0])

@@ -29,10 +29,12 @@ func (t *target) fold(p *sqladapter.Plan, fold *pb.Fold) {
 	t.noteWritten(p, fold.GetTarget())
 	t.then(p, func(w *work) (err error) {
 		var s *shape
-		if merges || fold.GetStrategy() == byPartition || len(fold.GetColumns()) == 0 {
+		if merges || fold.GetStrategy() == byPartition || len(fold.GetColumns()) == 0 || len(fold.GetUnique()) > 0 {
 			if s, err = w.readShape(fold.GetTarget()); err != nil {
 				return err
 			}
+			// The server keeps the table's own key, if it has one: the vendor's adapter makes none.
+			fold.Unique = slices.DeleteFunc(fold.Unique, func(c *pb.Constraint) bool { return sameSet(mapped(c.GetColumns(), storedName), s.primaryKey) })
 		}
 		if len(fold.GetColumns()) == 0 {
 			fold.Columns = s.names()
@@ -71,8 +73,8 @@ func keepUnique(p *sqladapter.Plan, table *pb.Relation, constraints []*pb.Constr
 		p.Query("select "+key+" from "+p.Name(table)+" where "+strings.Join(constraint.GetColumns(), " is not null and ")+" is not null"+
 			" group by "+key+" having count(*) > 1 limit 1", func(rows []sqladapter.Row) {
 			if len(rows) > 0 {
-				broken = sdk.Errorf(pb.FailureKind_FAILURE_KIND_DATABASE, "the new rows break the unique constraint (%s): the table already has (%s)",
-					key, commas(mapped(rows[0], func(cell any) string { return fmt.Sprint(cell) })))
+				broken = sdk.Errorf(pb.FailureKind_FAILURE_KIND_DATABASE, "the new rows break the %s constraint (%s): the table already has (%s)",
+					constraint.GetType(), key, commas(mapped(rows[0], func(cell any) string { return fmt.Sprint(cell) })))
 			}
 		})
 	}

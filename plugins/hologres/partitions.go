@@ -114,7 +114,11 @@ func (w *work) replacePartitions(fold *pb.Fold, s *shape, columns []string) erro
 	if err != nil {
 		return err
 	}
-	kept := slices.DeleteFunc(stored, func(each partition) bool { return slices.Contains(staged, each) })
+	replaced := map[partition]bool{}
+	for _, each := range staged {
+		replaced[each] = true
+	}
+	kept := slices.DeleteFunc(stored, func(each partition) bool { return replaced[each] })
 	return w.remake(table, s, nil, func(copied *pb.Relation) error {
 		if err := w.Now(func(p *sqladapter.Plan) { insertPartitions(p, copied, s, s.names(), p.Name(table), kept) }); err != nil {
 			return err

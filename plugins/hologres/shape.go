@@ -14,7 +14,8 @@ const (
 	// maxKeyColumns is the server's limit for a primary key.
 	maxKeyColumns = 32
 	// openNumeric stores a numeric of no stated precision, such as an average, which the server cannot.
-	openNumeric = "numeric(38,10)"
+	// The scale is generous, since too many digits before the point is an error, and after it a silent rounding.
+	openNumeric = "numeric(38,18)"
 )
 
 // shape is all of a table's definition. Its names are as stored.

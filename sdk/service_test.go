@@ -39,11 +39,9 @@ func (m *moody) Run(ctx context.Context, batch *Batch) *adapterv1.BatchDone {
 func TestService(t *testing.T) {
 	adapter := &moody{waiting: make(chan struct{}), closed: make(chan struct{}, 3)}
 	service := NewService(adapter)
-	connection, _ := plugin.TestPluginGRPCConn(t, false, Plugins(service))
+	connection, _ := plugin.TestPluginGRPCConn(t, false, Plugins(&adapterv1.AdapterService_ServiceDesc, service))
 	defer connection.Close()
-	dispensed, err := connection.Dispense(PluginName)
-	must(t, err)
-	client := dispensed.(adapterv1.AdapterServiceClient)
+	client := adapterv1.NewAdapterServiceClient(connection.Conn)
 
 	opened, err := client.Open(t.Context(), &adapterv1.OpenRequest{Profile: MapOf(map[string]any{"type": "x", "pasword": "p"})})
 	must(t, err)

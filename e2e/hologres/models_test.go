@@ -96,6 +96,15 @@ func TestNamesAndTypes(t *testing.T) {
 	p.WantRows(t, relations, long+"a", long+"b", "Mixed", "open_types")
 }
 
+func TestSnapshotOfAQuotientIsSteady(t *testing.T) {
+	p := newTarget(t).NewProject(t, files{"snapshots/history.sql": "{% snapshot history %}" +
+		model("unique_key='id', strategy='check', check_cols='all'", "select 1 as id, {{ var('n', 1) }} / 3.0 as share") + "{% endsnapshot %}"})
+	p.Run("snapshot")
+	p.Run("snapshot")
+	p.Run("snapshot", "--vars", "n: 2")
+	p.WantRows(t, "select round(share, 2), dbt_valid_to is null from $SCHEMA.history", "0.33|false", "0.67|true")
+}
+
 func TestMergeKeepsWhatItIsToldTo(t *testing.T) {
 	const merge = incremental + ", incremental_strategy='merge', unique_key='id', on_schema_change='fail'"
 	query := firstThen("select 1 as id, 'old'::text as a, 'old'::text as b union all select 2, 'old', 'old'",

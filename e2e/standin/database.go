@@ -46,7 +46,10 @@ func (d *Database) Exec(ctx context.Context, script string) error {
 
 // Drop removes the database, and ends its connections.
 func (d *Database) Drop() error {
-	return execute(context.Background(), d.server, "drop database "+d.Config.Database+" with (force)")
+	// DROP DATABASE has FORCE only from PostgreSQL 13, and Hologres's dialect is that of 11.
+	ctx, name := context.Background(), d.Config.Database
+	return errors.Join(execute(ctx, d.server, "select pg_terminate_backend(pid) from pg_stat_activity where datname = '"+name+"'"),
+		execute(ctx, d.server, "drop database "+name))
 }
 
 func execute(ctx context.Context, config *pgx.ConnConfig, script string) error {

@@ -155,6 +155,20 @@ func (w *work) describe(query string, like *shape) (described *shape, amended bo
 	return described, amended, err
 }
 
+// castAlias marks a query that withStorableTypes has wrapped.
+const castAlias = "tenon_uncast"
+
+// withStorableTypes casts a query's columns to the types that describe gives them.
+// It gives the query itself if there is no need, or if the query does not work.
+func (w *work) withStorableTypes(query string, like *shape) string {
+	s, amended, err := w.describe(query, like)
+	if err != nil || !amended {
+		return query
+	}
+	casts := mapped(s.columns, func(c column) string { return "cast(" + w.Quote(c.name) + " as " + c.sqlType + ") as " + w.Quote(c.name) })
+	return "select " + commas(casts) + "\nfrom " + enclosed(query) + " as " + castAlias
+}
+
 // annotations gives the statements that put one relation's grants and comments on another.
 // Comments on columns are kept only for the columns of keep, which may be nil.
 func (w *work) annotations(from, to *pb.Relation, keep *shape) ([]string, error) {

@@ -90,6 +90,11 @@ func (t *target) override(p *sqladapter.Plan, operation *pb.Operation) bool {
 		return false
 	case *pb.Operation_Stage:
 		t.stage(p, o.Stage)
+	case *pb.Operation_StageSnapshot:
+		if p.Rendering() || o.StageSnapshot.GetTarget() == nil || o.StageSnapshot.GetStage() == nil {
+			return false
+		}
+		t.stageSnapshot(p, o.StageSnapshot)
 	case *pb.Operation_Fold:
 		t.fold(p, o.Fold)
 	case *pb.Operation_MergeSnapshot:

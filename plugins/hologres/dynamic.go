@@ -79,7 +79,7 @@ func (w *work) rebuildDynamic(m *pb.Materialize, wanted *dynamicState) error {
 	}
 	err := create()
 	if refused(err) {
-		if cast := w.withStorableTypes(wanted.query); cast != wanted.query {
+		if cast := w.withStorableTypes(wanted.query, nil); cast != wanted.query {
 			wanted.query = cast
 			err = create()
 		}
@@ -91,22 +91,6 @@ func (w *work) rebuildDynamic(m *pb.Materialize, wanted *dynamicState) error {
 		return err
 	}
 	return w.swap(scratch, m.GetTarget(), m.GetExisting(), m.GetExpendable())
-}
-
-// castAlias marks a query that withStorableTypes has wrapped.
-const castAlias = "tenon_uncast"
-
-// withStorableTypes casts a query's columns to types that a table can have. It
-// gives the query itself if there is no need, or if the query does not work.
-func (w *work) withStorableTypes(query string) string {
-	s, amended, err := w.describe(query, nil)
-	if err != nil || !amended {
-		return query
-	}
-	casts := mapped(s.columns, func(c column) string {
-		return "cast(" + w.Quote(c.name) + " as " + c.sqlType + ") as " + w.Quote(c.name)
-	})
-	return "select " + commas(casts) + "\nfrom " + enclosed(query) + " as " + castAlias
 }
 
 // keepDynamic brings a stored table in line, unless that takes a rebuild.
@@ -127,7 +111,7 @@ func (w *work) keepDynamic(table *pb.Relation, wanted *dynamicState, c *config) 
 	}
 	query := wanted.query
 	if w.Syntax.Mentions(stored.query, castAlias) {
-		query = w.withStorableTypes(query)
+		query = w.withStorableTypes(query, nil)
 	}
 	if same, err := w.sameQuery(table, stored.query, query); !same || err != nil {
 		return false, err

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"tenon/plugins/pgfamily"
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
@@ -196,6 +198,22 @@ func (t *target) stage(p *sqladapter.Plan, stage *pb.Stage) {
 			return err
 		}
 		return w.create(table, func() error { return w.createFilled(table, s, stage.GetQuery()) })
+	})
+}
+
+// stageSnapshot compares values as the table keeps them. Otherwise a quotient would
+// differ from its stored, rounded self, and get a new version on every run.
+func (t *target) stageSnapshot(p *sqladapter.Plan, stage *pb.StageSnapshot) {
+	stage = proto.CloneOf(stage)
+	p.Header(stage.GetSqlHeader())
+	stage.SqlHeader = ""
+	t.then(p, func(w *work) error {
+		stored, err := w.readShape(stage.GetTarget())
+		if err == nil {
+			stage.Query = w.withStorableTypes(stage.GetQuery(), stored)
+			w.Standard(&pb.Operation{Kind: &pb.Operation_StageSnapshot{StageSnapshot: stage}})
+		}
+		return err
 	})
 }
 

@@ -2,6 +2,7 @@ package materialize
 
 import (
 	"slices"
+	"strings"
 
 	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/relation"
@@ -69,9 +70,13 @@ func (b *build) lockAndReadAhead() {
 	b.flush()
 }
 
-// columnsReadAhead returns nil unless those columns are still the table's, and none may need widening.
+// columnsReadAhead returns nil unless those columns are still the table's, and none is text that
+// may need widening or a decimal that could round.
 func (b *build) columnsReadAhead() columnList {
-	bounded := slices.ContainsFunc(b.ahead.columns, func(column *pb.Column) bool { return column.CharSize != nil })
+	bounded := slices.ContainsFunc(b.ahead.columns, func(column *pb.Column) bool {
+		// Not every adapter gives a decimal's scale apart from its type, where it follows a comma.
+		return column.CharSize != nil || strings.Contains(column.GetType(), ",")
+	})
 	if len(b.ahead.columns) == 0 || b.ahead.operations != b.session.Operations() || bounded {
 		return nil
 	}

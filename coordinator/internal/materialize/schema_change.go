@@ -22,6 +22,9 @@ const (
 
 // fitSchema does what `on_schema_change` asks, and returns the columns to write.
 func (b *build) fitSchema(mode string, stage, target *relation.Relation, staged, stored columnList) columnList {
+	if (mode == schemaIgnore || mode == schemaAppend) && !b.node.Contract.Enforced {
+		b.refuseRoundedRows(stage, staged, stored)
+	}
 	var written py.Value
 	switch {
 	case b.shadowed("process_schema_changes"):
@@ -116,15 +119,42 @@ func (b *build) refuseRounding(target *relation.Relation, changes py.Value) {
 	for _, change := range b.items(attribute(changes, "new_target_types")) {
 		name, newType := py.Str(attribute(change, "column_name")), py.Str(attribute(change, "new_type"))
 		old, known := stored[b.nameKey(name)].(*relation.Column)
-		if !known || !old.RoundsTo(b.c.Runtime.Relations.NewColumn(name, newType)) {
+		if !known {
 			continue
 		}
-		sql := fmt.Sprintf("select %[1]s from %[2]s where cast(%[1]s as %[3]s) <> %[1]s", old.Quoted(), target.Render(), newType)
-		if rows := b.fetched(b.do(&pb.Execute{Sql: sql, Fetch: true, Limit: 1, QueryOnly: true})); rows != nil && rows.Len() > 0 {
-			b.fail(diag.Runtime, "the column %s of %s is now of type %s, which would round stored values such as %s", name, b.node.Name, newType, cellText(rows.Rows()[0][0])).
+		if value := b.roundedValue(target, old, b.c.Runtime.Relations.NewColumn(name, newType), newType); value != nil {
+			b.fail(diag.Runtime, "the column %s of %s is now of type %s, which would round stored values such as %s", name, b.node.Name, newType, cellText(value)).
 				WithHint("cast it to %s in the model, or round those values first, or run with --full-refresh", old.DataType())
 		}
 	}
+}
+
+// refuseRoundedRows fails if a column that keeps its type would change a staged value.
+func (b *build) refuseRoundedRows(stage *relation.Relation, staged, stored columnList) {
+	known := b.byName(stored)
+	for _, item := range staged.Items() {
+		fresh, isColumn := item.(*relation.Column)
+		kept, isKept := known[b.nameKey(nameOf(item))].(*relation.Column)
+		if !isColumn || !isKept || fresh.DataType() == kept.DataType() {
+			continue
+		}
+		if value := b.roundedValue(stage, fresh, kept, kept.DataType()); value != nil {
+			b.fail(diag.Runtime, "the column %s of %s is stored as %s, which would round new values such as %s", kept.Name, b.node.Name, kept.DataType(), cellText(value)).
+				WithHint("cast it to that type in the model, or set on_schema_change to %s, or run with --full-refresh", schemaSync)
+		}
+	}
+}
+
+// roundedValue finds a value of a column that a cast to the other's type, written as toType, would change. It returns nil if there is none.
+func (b *build) roundedValue(rows *relation.Relation, from, to *relation.Column, toType string) py.Value {
+	if !from.RoundsTo(to) {
+		return nil
+	}
+	sql := fmt.Sprintf("select %[1]s from %[2]s where cast(%[1]s as %[3]s) <> %[1]s", from.Quoted(), rows.Render(), toType)
+	if found := b.fetched(b.do(&pb.Execute{Sql: sql, Fetch: true, Limit: 1, QueryOnly: true})); found != nil && found.Len() > 0 {
+		return found.Rows()[0][0]
+	}
+	return nil
 }
 
 func schemaChangeMacros() []macro {

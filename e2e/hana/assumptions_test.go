@@ -74,13 +74,27 @@ func TestAssumptions(t *testing.T) {
 			target.Exec(t, `create table "$SCHEMA".t as (select 3 as id from dummy)`)
 			target.WantRows(t, rows, "3")
 		},
-		"a name that is taken leaves the transaction open": func(t *testing.T, target *harness.Target) {
+		"a name that is taken or missing leaves the transaction open": func(t *testing.T, target *harness.Target) {
 			s := begin(t, target).run(swap[0], `insert into "$SCHEMA".t values (4)`)
 			if err := s.try(`create table "$SCHEMA".t (id integer)`); codeOf(err) != 288 {
 				t.Errorf("got %v, want error 288", err)
 			}
+			if err := s.try(`drop table "$SCHEMA".absent`); codeOf(err) != 259 {
+				t.Errorf("got %v, want error 259", err)
+			}
 			must(t, s.tx.Commit())
 			target.WantRows(t, rows, "1", "4")
+		},
+		"with DDL undoable, the client's autocommit still commits it": func(t *testing.T, target *harness.Target) {
+			conn, err := target.DB.Conn(t.Context())
+			must(t, err)
+			defer conn.Close()
+			tx, err := conn.BeginTx(t.Context(), nil)
+			must(t, err)
+			must(t, script{target, t, tx}.run(swap[0]).tx.Commit())
+			_, err = conn.ExecContext(t.Context(), `drop view "`+target.Schema+`".v`)
+			must(t, err)
+			wantRelations(t, target, "T")
 		},
 		"DELETE takes an alias, and MERGE a row table": func(t *testing.T, target *harness.Target) {
 			target.Exec(t, `create row table "$SCHEMA".r as (select 7 as id from dummy)`,

@@ -28,9 +28,7 @@ func TestConnection(t *testing.T) {
 		{"ssl_hostname_in_certificate", "elsewhere.invalid", "not elsewhere.invalid"},
 		{"password", "wrong-one", "check user and password"},
 	} {
-		profile := maps.Clone(p.Profile)
-		profile[c.key] = c.value
-		must(t, standin.WriteProfile(p.Dir, profile))
+		p.SetProfile(map[string]any{c.key: c.value})
 		if c.failure == "" {
 			p.Run("debug", "--connection")
 		} else {

@@ -103,8 +103,7 @@ func TestLostAnswerIsNotRetried(t *testing.T) {
 	p := ownTarget(t).NewProject(t, harness.Files{"macros/add.sql": "{% macro add() %}{% do run_query('" + insert + "') %}{% endmacro %}"})
 	p.Exec(t, "create table "+orders+" (id integer)")
 	// The server stays up, so that a second attempt would reach it.
-	p.Profile["port"], p.Profile["encrypt"] = loseAnswersTo(t, "values (1)", p.Server.Port), false
-	must(t, standin.WriteProfile(p.Dir, p.Profile))
+	p.SetProfile(map[string]any{"port": loseAnswersTo(t, "values (1)", p.Server.Port), "encrypt": false})
 	p.Fail("was not sent again", "run-operation", "add")
 	p.WantRows(t, "select count(*) from "+orders, "1")
 }

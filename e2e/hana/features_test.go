@@ -29,6 +29,7 @@ func TestConfigIsRefusedBeforeAnythingIsBuilt(t *testing.T) {
 		{table + "nse_page_loadable={'type': 'column'}", "nse_page_loadable of type column needs `names`"},
 		{table + "nse_page_loadable={'type': 'column', 'names': 'size'}", `nse_page_loadable names the column "size"`},
 		{table + "nse_page_loadable=true", `"nse_page_loadable" must be a mapping`},
+		{table + "temporary=true", "temporary is not supported"},
 		{table + partitioned, "query_partitions is for incremental models"},
 		{incremental + partitioned + " * 3", "query_partitions has 3 entries"},
 		{incremental + "query_partitions=[{'column': 'id', 'type': 'list', 'partitions': [1]}]", `"query_partitions[0].default_partition_required" is missing`},

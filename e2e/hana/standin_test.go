@@ -89,6 +89,9 @@ func TestStandinBehaves(t *testing.T) {
 	target.Exec(t, "upsert orders (id) select 2 from dummy")
 	target.WantRows(t, "select id from v", "1", "2", "2")
 
+	// HANA takes these, and PostgreSQL does not.
+	target.WantRows(t, "select count(*) from (select id from v with hint (no_cs_join)) where not case when id = 1 then 1 else 0 end = 1", "2")
+
 	target.Exec(t, "drop table orders cascade")
 	wantRelations(t, target, "orders", long, "OTHER")
 

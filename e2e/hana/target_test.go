@@ -2,19 +2,16 @@ package hana
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"database/sql"
 	"fmt"
-	"log"
 	"log/slog"
 	"maps"
 	"net"
 	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	hdb "github.com/SAP/go-hdb/driver"
@@ -25,21 +22,11 @@ import (
 )
 
 // shared is the stand-in of the tests that inject no fault and read no journal.
-var shared struct {
-	once   sync.Once
-	server *standin.Server
-	err    error
-}
+var shared = harness.SharedStandin{Open: hana.Open}
 
-func TestMain(m *testing.M) {
-	code := m.Run()
-	if server := shared.server; server != nil {
-		if err := cmp.Or(server.Close(), os.RemoveAll(server.Dir)); err != nil {
-			log.Fatal(err)
-		}
-	}
-	os.Exit(code)
-}
+var model, wantText = harness.Model, harness.WantText
+
+func TestMain(m *testing.M) { shared.Main(m) }
 
 func liveProfile(t *testing.T) map[string]any {
 	return harness.LiveProfile(t, "DBT_HANA_", "host", "port", "user", "password", "database", "schema")
@@ -52,14 +39,8 @@ func newTarget(t *testing.T) *harness.Target {
 		profile["threads"], _ = strconv.Atoi(cmp.Or(os.Getenv("DBT_HANA_THREADS"), "4"))
 		return inNewSchema(t, profile, nil)
 	}
-	shared.once.Do(func() {
-		var dir string
-		if dir, shared.err = os.MkdirTemp("", "standin-hana-"); shared.err == nil {
-			shared.server, shared.err = standin.Start(context.Background(), dir, hana.Open)
-		}
-	})
-	must(t, shared.err)
-	return inNewSchema(t, shared.server.Profile(), shared.server)
+	server := shared.Server(t)
+	return inNewSchema(t, server.Profile(), server)
 }
 
 // ownTarget is newTarget for a test that must be a stand-in's only client.
@@ -130,20 +111,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
 // wantRelations checks all that the schema holds, but for tenon's own tables.
 func wantRelations(t *testing.T, target *harness.Target, want ...string) {
 	t.Helper()
 	target.WantRows(t, `select table_name from sys.tables where schema_name = '$SCHEMA' and table_name not like 'tenon%'
 		union all select view_name from sys.views where schema_name = '$SCHEMA'`, want...)
 }
-
-func model(settings, query string) string { return "{{ config(" + settings + ") }}\n" + query + "\n" }

@@ -4,12 +4,14 @@
 // SQL operations to this package's dialect (dialect.go, catalog.go) and to
 // connections made from a profile (profile.go, connect.go, conn.go, values.go).
 // A model's config (config.go) decides how its table is built (tables.go,
-// partitions.go, indexes.go) before it takes the old one's place (publish.go).
+// columns.go, partitions.go, indexes.go) before it takes the old one's place
+// (publish.go).
 package hana
 
 import (
 	"context"
 	"embed"
+	"sync"
 	"sync/atomic"
 
 	"tenon/sdk"
@@ -18,8 +20,9 @@ import (
 )
 
 const (
-	version     = "0.1.0"
-	bindingChar = "?"
+	version      = "0.1.0"
+	bindingChar  = "?"
+	maxNameBytes = 127
 	// maxTextLength is that of the longest NVARCHAR, and of a comment.
 	maxTextLength = 5000
 	longestText   = "NVARCHAR(5000)"
@@ -35,7 +38,7 @@ type Adapter struct{}
 // identifier are quoted as written, and column names are not quoted.
 func naming() *adapterv1.Naming {
 	return &adapterv1.Naming{
-		Quote: `"`, Folding: adapterv1.Folding_FOLDING_UPPER, MaxIdentifierBytes: 127,
+		Quote: `"`, Folding: adapterv1.Folding_FOLDING_UPPER, MaxIdentifierBytes: maxNameBytes,
 		Omitted: &adapterv1.Parts{Database: true}, UnquotedSeedColumns: true, NoTemporaryTables: true,
 	}
 }
@@ -57,7 +60,7 @@ func (Adapter) Describe(string) *adapterv1.Description {
 			SeedTextLimit: maxTextLength, Zoneless: true,
 		},
 		ProfileKeys: sdk.ProfileKeys[profile](),
-		ConfigKeys:  sdk.ConfigKeys[storage](),
+		ConfigKeys:  append(sdk.ConfigKeys[storage](), idleKeys()...),
 		Environment: []string{bindingsVariable},
 		MacroFiles:  sdk.MacroFiles(macros),
 		Capabilities: sqladapter.Capabilities(
@@ -84,6 +87,8 @@ type target struct {
 	profile *profile
 	// schemaMade is set once the profile's schema has been created by this run.
 	schemaMade atomic.Bool
+	// mentioned holds the idle config keys that the log has named.
+	mentioned sync.Map
 }
 
 var _ sdk.SecretKeeper = (*target)(nil)

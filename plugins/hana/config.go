@@ -1,8 +1,7 @@
 package hana
 
 import (
-	"slices"
-	"strings"
+	"fmt"
 
 	"tenon/sdk"
 	"tenon/sdk/adapterv1"
@@ -16,6 +15,7 @@ type storage struct {
 	UniqueAsPrimary bool           `key:"unique_as_primary"`
 	Partitions      []partitioning `key:"query_partitions"`
 	Paging          *paging        `key:"nse_page_loadable"`
+	Temporary       bool           `key:"temporary"`
 }
 
 // paging says what the Native Storage Extension keeps on disk.
@@ -44,6 +44,21 @@ func configOf(p *sqladapter.Plan) (c *config, ok bool) {
 	}
 	p.Fail(found.Err())
 	return c, len(found) == 0
+}
+
+// idleKeys are those that SAP's adapter accepts and does nothing with.
+func idleKeys() []string { return []string{"partition_config", "tmp_relation_type", "unlogged"} }
+
+// mentionIdleKeys names each of them once in a run.
+func (t *target) mentionIdleKeys(p *sqladapter.Plan) {
+	for _, key := range idleKeys() {
+		if sdk.GoValue(sdk.Lookup(p.Node.GetConfig(), key)) == nil {
+			continue
+		}
+		if _, told := t.mentioned.LoadOrStore(key, true); !told {
+			p.Notify(fmt.Sprintf("%s sets %s, which does nothing, as in SAP's adapter.", p.Node.GetUniqueId(), key))
+		}
+	}
 }
 
 func (c *config) isRowTable() bool { return c.TableType == "row" }
@@ -80,6 +95,9 @@ func (c *config) check() (found sdk.Mistakes) {
 			found.Add(key, "nse_page_loadable of type table takes no `names`").Hint = "use the type column for some of the columns"
 		}
 	}
+	if c.Temporary {
+		found.Add("temporary", "temporary is not supported: the table would lose its rows when its model ends").Hint = "remove it, or make the model ephemeral"
+	}
 	c.checkPartitions(&found)
 	return found
 }
@@ -103,30 +121,4 @@ func (c *config) checkColumns(columns []*adapterv1.Column) error {
 		}
 	}
 	return found.Err()
-}
-
-// findColumn gives the column that a config means: the one of that very name, or
-// else the one that the name means as SQL. It gives nil if there is none.
-func findColumn(written string, columns []*adapterv1.Column) *adapterv1.Column {
-	for _, name := range []string{written, (&sqladapter.Dialect{Naming: naming()}).StoredName(strings.TrimSpace(written))} {
-		if at := slices.IndexFunc(columns, func(column *adapterv1.Column) bool { return column.GetName() == name }); at >= 0 {
-			return columns[at]
-		}
-	}
-	return nil
-}
-
-// resolve gives the stored names of the columns that a config key lists.
-func resolve(found *sdk.Mistakes, key string, written []string, columns []*adapterv1.Column) (stored []string) {
-	for _, name := range written {
-		switch column := findColumn(name, columns); {
-		case column == nil:
-			found.Add(key, "%s names the column %q, which the model does not have", key, name).Hint = sdk.DidYouMean(name, sdk.Mapped(columns, (*adapterv1.Column).GetName))
-		case slices.Contains(stored, column.GetName()):
-			found.Add(key, "%s names the column %q twice", key, name)
-		default:
-			stored = append(stored, column.GetName())
-		}
-	}
-	return stored
 }

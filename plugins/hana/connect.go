@@ -33,6 +33,7 @@ const (
 
 // The server's codes that the adapter acts on.
 const (
+	missingTable    = "259"
 	duplicateTable  = "288"
 	missingSchema   = "362"
 	duplicateSchema = "386"
@@ -145,14 +146,19 @@ func failureOf(err error) error {
 	}
 	failure := sdk.Errorf(adapterv1.FailureKind_FAILURE_KIND_DATABASE, "%s", refusal.Text())
 	failure.Code, failure.Position = strconv.Itoa(refusal.Code()), int32(refusal.Position())
-	const lockTimeout, deadlock, busy, invalidView = 131, 133, 146, 391
+	const lockTimeout, deadlock, busy = 131, 133, 146
 	switch code := refusal.Code(); {
 	case refusal.IsFatal():
 		failure.Kind = adapterv1.FailureKind_FAILURE_KIND_CONNECTION
 	case code == lockTimeout || code == deadlock || code == busy:
-		failure.Kind = adapterv1.FailureKind_FAILURE_KIND_TRANSIENT
-	case code == invalidView:
-		failure.Hint = "something that the view reads is gone or has changed; build that, and then the view"
+		failure.Kind, failure.Hint = adapterv1.FailureKind_FAILURE_KIND_TRANSIENT, "another session was in the way; run `tenon retry`"
+	default:
+		const bareNames = "a name that is not in double quotes is read in upper case"
+		failure.Hint = map[int]string{
+			259: bareNames, 260: bareNames,
+			274: "give the column a longer type; NVARCHAR or VARCHAR with no length holds one character",
+			391: "something that the view reads is gone or has changed; build that, and then the view",
+		}[code]
 	}
 	return failure
 }

@@ -62,6 +62,7 @@ func leases() *sqladapter.Leases {
 func (t *target) override(p *sqladapter.Plan, operation *adapterv1.Operation) bool {
 	switch o := operation.GetKind().(type) {
 	case *adapterv1.Operation_Lock:
+		p.Then(t.mentionIdleKeys)
 		lock(p, operation)
 	case *adapterv1.Operation_CreateSchema:
 		t.createSchema(p, o.CreateSchema.GetSchema())
@@ -75,8 +76,10 @@ func (t *target) override(p *sqladapter.Plan, operation *adapterv1.Operation) bo
 	case *adapterv1.Operation_Publish:
 		publish(p, o.Publish)
 	case *adapterv1.Operation_Discard:
-		p.Standard(operation)
-		p.Then(func(p *sqladapter.Plan) { p.ForgetDrop(o.Discard.GetScratch()) })
+		discard(p, operation)
+	case *adapterv1.Operation_LoadRows:
+		load := &adapterv1.LoadRows{Relation: o.LoadRows.GetRelation(), Columns: quoted(p, o.LoadRows.GetColumns()), Rows: o.LoadRows.GetRows()}
+		p.Standard(&adapterv1.Operation{Kind: &adapterv1.Operation_LoadRows{LoadRows: load}})
 	case *adapterv1.Operation_Rename:
 		if o.Rename.GetFrom().GetKind() != "view" {
 			return false

@@ -2,6 +2,7 @@ package hana
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -19,7 +20,9 @@ const (
 
 func suffixed(relation *adapterv1.Relation, suffix string) *adapterv1.Relation {
 	beside := sqladapter.WithKind(relation, "table")
-	beside.Identifier += suffix
+	if beside.Identifier += suffix; len(beside.Identifier) > maxNameBytes {
+		beside.Identifier = fmt.Sprintf("TENON_%X%s", sha256.Sum256([]byte(relation.GetIdentifier())), suffix)
+	}
 	return beside
 }
 
@@ -68,6 +71,17 @@ func clearName(p *sqladapter.Plan, relation *adapterv1.Relation) {
 			p.LookUpAndDrop(relation)
 		}
 	})
+}
+
+// discard drops a table unseen, since it is nearly always there.
+func discard(p *sqladapter.Plan, operation *adapterv1.Operation) {
+	scratch := operation.GetDiscard().GetScratch()
+	if scratch.GetKind() == "table" {
+		tolerating(p, missingTable, p.DropSQL(scratch))
+	} else {
+		p.Standard(operation)
+	}
+	p.Then(func(p *sqladapter.Plan) { p.ForgetDrop(scratch) })
 }
 
 // lock also ends a swap that was cut short with no transaction to undo it, as

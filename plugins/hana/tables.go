@@ -31,8 +31,10 @@ func prepareTable(p *sqladapter.Plan, given *adapterv1.Prepare) {
 		prepare.Scratch = suffixed(prepare.GetTarget(), scratchSuffix)
 		inPlace = false
 	}
+	prepare.Columns = quoted(p, prepare.GetColumns())
 	placeConstraints(p, prepare, !inPlace)
-	checked(p, c, b, prepare.GetColumns(), func(p *sqladapter.Plan, splits []split) {
+	declared := declaredColumns(p, prepare.GetColumns())
+	build := func(p *sqladapter.Plan, b batches, splits []split) {
 		if prepare.Query = b.query; len(splits) > 0 {
 			prepare.Query = b.shape()
 		}
@@ -41,12 +43,13 @@ func prepareTable(p *sqladapter.Plan, given *adapterv1.Prepare) {
 			b.load(p, prepare.GetScratch(), sdk.Mapped(prepare.GetColumns(), p.ColumnName), splits)
 		}
 		// A table made from a query inherits NOT NULL, which could refuse the rows of later runs.
-		relax := len(prepare.GetColumns()) == 0 && (c.Materialized == "incremental" || c.Materialized == "snapshot")
+		relax := len(declared) == 0 && (c.Materialized == "incremental" || c.Materialized == "snapshot")
 		fitTable(p, c, prepare.GetScratch(), relax)
 		if p.Name(prepare.GetScratch()) != p.Name(given.GetScratch()) {
 			p.Add(p.RenameSQL(prepare.GetScratch(), given.GetScratch()))
 		}
-	})
+	}
+	underNames(p, b, declared, func(p *sqladapter.Plan, b batches) { checked(p, c, b, declared, build) })
 }
 
 // stageRows keeps rows in an ordinary table, where query_partitions loads them batch by batch.
@@ -58,8 +61,7 @@ func (t *target) stageRows(p *sqladapter.Plan, given *adapterv1.Stage) {
 	if stage.GetStage().GetSchema() == "" {
 		stage.Stage = sqladapter.Sibling(cmp.Or(stage.GetTarget(), &adapterv1.Relation{Schema: t.profile.Schema}), stage.GetStage().GetIdentifier(), "table")
 	}
-	// The other keys are about the target, whose columns the stage need not all have.
-	checked(p, &config{storage: storage{Partitions: c.Partitions}}, b, nil, func(p *sqladapter.Plan, splits []split) {
+	build := func(p *sqladapter.Plan, b batches, splits []split) {
 		if stage.Query = b.query; len(splits) > 0 {
 			stage.Query = b.shape()
 		}
@@ -67,40 +69,51 @@ func (t *target) stageRows(p *sqladapter.Plan, given *adapterv1.Stage) {
 		if len(splits) > 0 {
 			b.load(p, stage.GetStage(), nil, splits)
 		}
-	})
+	}
+	// The other keys are about the target, whose columns the stage need not all have.
+	check := func(p *sqladapter.Plan, b batches) {
+		checked(p, &config{storage: storage{Partitions: c.Partitions}}, b, nil, build)
+	}
+	if contract := sdk.Lookup(p.Node.GetConfig(), "contract").GetMap(); !sdk.Lookup(contract, "enforced").GetBoolean() || stage.GetTarget() == nil || p.Rendering() {
+		check(p, b)
+		return
+	}
+	withColumns(p, stage.GetTarget(), func(p *sqladapter.Plan, stored []*adapterv1.Column) { underNames(p, b, stored, check) })
 }
 
 // checked calls build once the config is known to fit the query's columns, or the
 // declared ones if there is no query.
-func checked(p *sqladapter.Plan, c *config, b batches, declared []*adapterv1.ColumnDefinition, build func(*sqladapter.Plan, []split)) {
-	if !c.namesColumns() || p.Rendering() {
-		build(p, nil)
-		return
-	}
-	if b.query == "" {
-		p.Fail(c.checkColumns(sdk.Mapped(declared, func(column *adapterv1.ColumnDefinition) *adapterv1.Column {
-			return &adapterv1.Column{Name: p.StoredName(p.ColumnName(column))}
-		})))
-		build(p, nil)
-		return
-	}
-	described := p.Query("select * from (\n"+b.shape()+"\n) described where "+noRow, func([]sqladapter.Row) {})
-	p.Then(func(p *sqladapter.Plan) {
-		columns := described.Outcome.Columns
-		if err := c.checkColumns(columns); err != nil {
+func checked(p *sqladapter.Plan, c *config, b batches, declared []*adapterv1.Column, build func(*sqladapter.Plan, batches, []split)) {
+	switch {
+	case !c.namesColumns() || p.Rendering():
+		build(p, b, nil)
+	case b.query == "":
+		p.Fail(c.checkColumns(declared))
+		build(p, b, nil)
+	default:
+		described(p, b, func(p *sqladapter.Plan, columns []*adapterv1.Column) {
+			if err := c.checkColumns(columns); err != nil {
+				p.Fail(err)
+				return
+			}
+			splits, err := b.splits(p, columns)
 			p.Fail(err)
-			return
-		}
-		splits, err := b.splits(p, columns)
-		p.Fail(err)
-		build(p, splits)
-	})
+			build(p, b, splits)
+		})
+	}
 }
 
 // placeConstraints moves checks to the table, which is the only place for them. While
 // the table being replaced still holds a constraint's name, the new one needs another.
 func placeConstraints(p *sqladapter.Plan, prepare *adapterv1.Prepare, replacing bool) {
+	declared := declaredColumns(p, prepare.GetColumns())
 	for _, constraint := range prepare.GetConstraints() {
+		// As in SAP's adapter, a column that the contract quotes need not be quoted again here.
+		for i, written := range constraint.GetColumns() {
+			if column := findColumn(written, declared); column.GetName() == written {
+				constraint.Columns[i] = p.Quote(written)
+			}
+		}
 		if constraint.GetName() != "" && replacing {
 			constraint.Name = p.Quote(p.StoredName(constraint.GetName()) + "_" + rand.Text()[:8])
 		}

@@ -117,6 +117,11 @@ func isName(token sqltext.Token) bool {
 	return token.Kind == sqltext.Word && (token.Text[0] < '0' || token.Text[0] > '9') || strings.HasPrefix(token.Text, `"`)
 }
 
+// seesAlias reports whether the table before the cursor is given another name.
+func (c *cursor) seesAlias() bool {
+	return isName(c.peek(0)) && !oneOf(c.peek(0), clauseEnds+" join inner left right full cross on using with")
+}
+
 func unquote(text string) string {
 	quote := text[:1]
 	return strings.ReplaceAll(strings.TrimSuffix(text[1:], quote), quote+quote, quote)

@@ -38,6 +38,7 @@ create function to_binary(text) returns bytea language sql return convert_to($1,
 create function hash_md5(bytea) returns bytea language sql return decode(md5($1), 'hex');
 create function to_nvarchar(bytea) returns text language sql return upper(encode($1, 'hex'));
 create function to_nvarchar(anyelement) returns text language sql as 'select $1::text';
+create function to_varchar(anyelement) returns text language sql as 'select to_nvarchar($1)';
 create function ifnull(anycompatible, anycompatible) returns anycompatible language sql as 'select coalesce($1, $2)';
 
 -- With an occurrence, it finds the nth. It gives 0 when there is none.

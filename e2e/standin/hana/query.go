@@ -65,8 +65,15 @@ func (t *translation) level(c *cursor, table bool) string {
 		switch {
 		case token.Is("("):
 			inner := c.group()
+			isSubquery := wasTable && inner.sees("select")
 			sql.WriteString("(" + t.parenthesized(inner, before, wasTable) + ")")
+			if isSubquery && !c.seesAlias() && (before.Text != "" || !oneOf(c.peek(0), "union intersect except")) {
+				// HANA needs no alias here, but PostgreSQL does.
+				sql.WriteString(" unnamed_" + strconv.Itoa(token.Start))
+			}
 			c.fail(inner.err)
+		case c.take("with hint"):
+			c.group()
 		case wasTable && isName(token) && !oneOf(token, "select with"):
 			sql.WriteString(t.relation(c))
 		default:
@@ -157,7 +164,7 @@ func (t *translation) relation(c *cursor) string {
 	sql := "(select " + found.columns + " from (" + t.level(definition, false) + ") definition)"
 	t.views = t.views[:len(t.views)-1]
 	c.fail(definition.err)
-	if alias := c.peek(0); !isName(alias) || oneOf(alias, clauseEnds+" join inner left right full cross on using") {
+	if !c.seesAlias() {
 		sql += " " + physical(o.name)
 	}
 	return sql

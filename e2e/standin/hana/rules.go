@@ -85,7 +85,7 @@ func (l *level) check(c *cursor) error {
 func (l *level) checkToken(c *cursor) error {
 	switch token := c.peek(0); {
 	case c.peek(-1).Is("."):
-	case token.Is("with") && !l.top:
+	case token.Is("with") && !l.top && !c.sees("with hint ("):
 		return syntaxError("WITH may only lead a query")
 	case l.verb == "with" && oneOf(token, "insert update delete merge"),
 		l.verb == "update" && token.Is("from"), l.verb == "delete" && token.Is("using"):
@@ -138,7 +138,7 @@ func isBareValue(c cursor) bool {
 	for isName(c.peek(0)) && c.peek(1).Is(".") {
 		c.at += 2
 	}
-	if !isName(c.next()) {
+	if c.sees("case") || !isName(c.next()) {
 		return false
 	}
 	for ; open > 0 && c.take(")"); open-- {

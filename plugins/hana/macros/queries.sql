@@ -22,3 +22,8 @@ from (
 {% macro saphanacloud__copy_grants() %}{% do return(false) %}{% endmacro %}
 
 {% macro saphanacloud__support_multiple_grantees_per_dcl_statement() %}{% do return(false) %}{% endmacro %}
+
+{#- As in SAP's adapter, a contract's names match the query's in any letter case. -#}
+{% macro saphanacloud__format_column(column) -%}
+  {%- do return({'name': column.name | upper, 'data_type': column.dtype, 'formatted': column.name | lower ~ ' ' ~ column.dtype}) -%}
+{%- endmacro %}

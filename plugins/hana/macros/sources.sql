@@ -19,13 +19,15 @@
     {%- do present.update({saphanacloud_quoted([row[0], row[1]]): true}) -%}
   {%- endfor -%}
   {%- for source, meta in wanted -%}
-    {%- set name = saphanacloud_quoted([source.schema, source.identifier]) -%}
+    {#- A part that the source's `quoting` leaves bare is read in upper case. -#}
+    {%- set schema = source.schema if source.relation_name.startswith('"') else source.schema | upper -%}
+    {%- set name = saphanacloud_quoted([schema, source.identifier if source.relation_name.endswith('"') else source.identifier | upper]) -%}
     {%- if name in present -%}
       {%- do log('The virtual table %s exists' % name, info=true) -%}
     {%- else -%}
-      {%- if source.schema not in schemas -%}
-        {%- do adapter.create_schema(api.Relation.create(database=source.database, schema=source.schema).quote(schema=true)) -%}
-        {%- do schemas.append(source.schema) -%}
+      {%- if schema not in schemas -%}
+        {%- do adapter.create_schema(api.Relation.create(database=source.database, schema=schema).quote(schema=true)) -%}
+        {%- do schemas.append(schema) -%}
       {%- endif -%}
       {%- set remote = saphanacloud_quoted([source.source_name, meta.remote_database, meta.remote_schema, source.name]) -%}
       {%- do run_query('CREATE VIRTUAL TABLE %s AT %s' % (name, remote)) -%}

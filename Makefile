@@ -2,6 +2,7 @@ MODULES := sdk coordinator $(patsubst %/go.mod,%,$(wildcard plugins/*/go.mod plu
 PLUGINS := $(wildcard plugins/*/cmd/* plugins/catalogs/*/cmd/*)
 TOOLS := $(CURDIR)/.tools
 VENV := $(TOOLS)/venv
+VENDORS := hologres
 PREFIX ?= /usr/local
 
 # Every module must build alone, as it does for someone who takes only that one.
@@ -9,7 +10,7 @@ export GOWORK := off
 # Binaries name no folder of the machine that built them.
 export GOFLAGS += -trimpath
 
-.PHONY: build standins demo test test-services bench lint generate install clean
+.PHONY: build standins demo test test-services test-vendors bench lint generate install clean
 
 build:
 	CGO_ENABLED=0 go -C coordinator build -ldflags=-s -o $(CURDIR)/bin/ ./cmd/tenon
@@ -26,8 +27,12 @@ demo: build
 test: build
 	TENON_BIN=$(CURDIR)/bin scripts/with-postgres.sh sh -ec 'for module in $(MODULES); do go -C $$module test -count=1 ./...; done'
 
-test-services: build $(VENV)/installed
+test-services: build $(VENV)/installed test-vendors
 	TENON_BIN=$(CURDIR)/bin $(VENV)/bin/pytest -q -p no:cacheprovider e2e/python
+
+# dbt and a vendor's adapter build tables on a stand-in, and tenon continues them.
+test-vendors: build $(VENDORS:%=$(TOOLS)/%/installed)
+	TENON_BIN=$(CURDIR)/bin scripts/with-postgres.sh go -C e2e test -count=1 -tags services -run Vendor $(VENDORS:%=./%)
 
 bench: build
 	go -C e2e run ./cmd/bench -tenon $(CURDIR)/bin/tenon $(BENCH)
@@ -66,4 +71,9 @@ $(TOOLS)/protoc-gen-go-grpc:
 $(VENV)/installed: e2e/python/requirements.txt
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --requirement $<
+	touch $@
+
+$(VENDORS:%=$(TOOLS)/%/installed): $(TOOLS)/%/installed: e2e/%/requirements.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@

@@ -62,6 +62,7 @@ func TestMistakesNameTheirKey(t *testing.T) {
 		{partitioned + ", incremental_strategy='merge'", "`incremental_strategy` is merge"},
 		{"materialized='dynamic_table'", "`freshness` is missing"},
 		{"materialized='dynamic_table', target_lag='30 seconds'", "`freshness` is \"30 seconds\""},
+		{"materialized='dynamic_table', freshness=30", "`freshness` is \"30\""},
 		{dynamic + ", auto_refresh_mode='eager'", "`auto_refresh_mode` is \"eager\""},
 		{dynamic + ", partition_key_time_format='YYYY'", "`partition_key_time_format` needs"},
 		{dynamic + ", partition_key='label'", "`partition_key_time_format` is missing"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tenon/plugins/pgfamily"
@@ -153,6 +154,10 @@ func decodeConfig(node *pb.Node) (*config, error) {
 	c.readProperties(&m)
 	c.readPartitions(&m)
 	if c.isDynamic() {
+		// A bare number is not moved aside as text is, but was meant as the same thing.
+		if number, isNumber := sdk.GoValue(sdk.Lookup(node.GetConfig(), freshness)).(int64); isNumber {
+			c.Freshness = strconv.FormatInt(number, 10)
+		}
 		c.readOptions(&m)
 	}
 	return c, m.err()

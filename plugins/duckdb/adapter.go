@@ -14,6 +14,7 @@ import (
 
 	"tenon/plugins/duckfamily"
 	"tenon/plugins/duckfamily/embedded"
+	"tenon/plugins/duckfamily/pyworker"
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"
@@ -63,6 +64,7 @@ func (*Adapter) Describe(string) *pb.Description {
 			pb.Capability_CAPABILITY_SNAPSHOTS, pb.Capability_CAPABILITY_COMMENTS, pb.Capability_CAPABILITY_INDEXES,
 			pb.Capability_CAPABILITY_CATALOG, pb.Capability_CAPABILITY_RECORDS, pb.Capability_CAPABILITY_FUNCTIONS,
 			pb.Capability_CAPABILITY_RENDER, pb.Capability_CAPABILITY_CONTRACTS, pb.Capability_CAPABILITY_CONCURRENT_BATCHES,
+			pb.Capability_CAPABILITY_PYTHON,
 		},
 		Incremental: &pb.Incremental{
 			Strategies:     []string{"append", "delete+insert", "merge", "microbatch"},
@@ -72,10 +74,11 @@ func (*Adapter) Describe(string) *pb.Description {
 			"not_null": enforced, "unique": enforced, "primary_key": enforced, "foreign_key": enforced, "check": enforced,
 		},
 		Materializations: []*pb.Materialization{
-			{Name: "external", RelationKind: "view", RenderedConfigKeys: []string{"location", "format", "delimiter", "options"}},
+			{Name: "external", RelationKind: "view", Python: true, RenderedConfigKeys: []string{"location", "format", "delimiter", "options"}},
 			{Name: "table_function"},
 		},
-		Methods: methodNames(),
+		Methods:     methodNames(),
+		Environment: pyworker.Environment(),
 	}
 }
 
@@ -90,6 +93,7 @@ type target struct {
 	// base is where relative paths start.
 	base     string
 	database *database
+	python   *pyworker.Pool
 }
 
 var (
@@ -107,6 +111,7 @@ func (a *Adapter) Open(_ context.Context, request *pb.OpenRequest) (sdk.Target, 
 	if t.database, err = newDatabase(a, p, t.base); err != nil {
 		return nil, err
 	}
+	t.python = pyworker.NewPool(request, t.pythonConfig())
 	t.Target = sqladapter.Target{Dialect: t.dialect(), Connect: t.database.connect, Profile: p}
 	return t, nil
 }
@@ -138,5 +143,5 @@ func (t *target) Secrets() []string { return t.profile.secrets() }
 
 func (t *target) Close() error {
 	t.database.close()
-	return nil
+	return t.python.Close()
 }

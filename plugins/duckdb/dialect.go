@@ -84,6 +84,8 @@ func (t *target) override(p *plan, operation *pb.Operation) bool {
 		createFunction(p, o.CreateFunction)
 	case *pb.Operation_Materialize:
 		t.materialize(p, o.Materialize)
+	case *pb.Operation_RunPython:
+		withConn(p, func(p *plan, c *conn) { t.python.Stage(p, o.RunPython, pythonConn{c}) })
 	case *pb.Operation_Grant:
 		p.Fail(sdk.Unsupportedf("DuckDB has no grants"))
 	case *pb.Operation_Refresh:

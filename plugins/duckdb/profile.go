@@ -14,7 +14,7 @@ import (
 
 const inMemory = ":memory:"
 
-// profile holds dbt-duckdb's keys, and lock_timeout.
+// profile holds dbt-duckdb's keys, lock_timeout and python.
 type profile struct {
 	Database              string       `key:"database" help:"the database to build in: the file's own, which is the default, or an attached one"`
 	Schema                string       `key:"schema,prompt" default:"main" help:"the schema to build in"`
@@ -31,10 +31,11 @@ type profile struct {
 	Retries               *retries     `key:"retries" help:"how often to try again, and on which errors"`
 	LockTimeout           float64      `key:"lock_timeout" default:"30" help:"seconds to wait for a file that another process holds"`
 	IsDuckLake            bool         `key:"is_ducklake" help:"whether the database is a DuckLake"`
+	Python                string       `key:"python" help:"the Python, or the virtual environment, that runs Python models"`
+	ModulePaths           []string     `key:"module_paths" help:"folders that Python models import from"`
 
 	Plugins               *pb.Value `key:"plugins" help:"not supported"`
 	Filesystems           *pb.Value `key:"filesystems" help:"not supported"`
-	ModulePaths           *pb.Value `key:"module_paths" help:"not supported"`
 	ExtensionRepositories *pb.Value `key:"extension_repositories" help:"not supported"`
 	Capabilities          *pb.Value `key:"capabilities" help:"not supported"`
 	Flights               *pb.Value `key:"flights" help:"not supported"`
@@ -114,7 +115,6 @@ func (p *profile) refuseUnsupported(found *mistakes) {
 	const noOverrides = "tenon replaces relations with `create or replace`, and takes no overrides of a catalog's abilities"
 	refuse("plugins", isSet(p.Plugins), "those plugins are Python modules; read such data through a DuckDB extension, `attach` or `external_location`")
 	refuse("filesystems", isSet(p.Filesystems), "fsspec is a Python library; reach object storage with `extensions` and `secrets`")
-	refuse("module_paths", isSet(p.ModulePaths), "this adapter loads no Python modules; remove the key")
 	refuse("extension_repositories", isSet(p.ExtensionRepositories), "it needs DuckDB 2; give the extension's `repo` as a URL instead")
 	refuse("capabilities", isSet(p.Capabilities), noOverrides)
 	refuse("flights", isSet(p.Flights), noMotherDuck)

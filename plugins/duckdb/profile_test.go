@@ -16,17 +16,17 @@ import (
 
 func TestProfileMistakes(t *testing.T) {
 	for profile, want := range map[string][]string{
-		`"path": "shop.duckdb", "database": "other"`:                                 {"database"},
-		`"path": "md:shop", "plugins": [{"module": "excel"}], "module_paths": ["x"]`: {"plugins", "module_paths", "path"},
-		`"filesystems": [{"fs": "s3"}], "motherduck_token": "t"`:                     {"filesystems", "motherduck_token"},
-		`"use_credential_provider": "gcp"`:                                           {"use_credential_provider"},
-		`"attach": [{"path": "a.db", "type": "x", "options": {"type": "y"}}]`:        {"attach"},
-		`"attach": [{"alias": "a"}]`:                                                 {"attach"},
-		`"secrets": [{"key_id": "k"}]`:                                               {"secrets"},
-		`"extensions": [{"name": "h3"}], "settings": {"a": {"b": 1}}`:                {"extensions", "settings"},
-		`"retries": {"attempts": 3}`:                                                 {"retries"},
-		`"lock_timeout": -1`:                                                         {"lock_timeout"},
-		`"plugins": [], "filesystems": null`:                                         nil,
+		`"path": "shop.duckdb", "database": "other"`:                          {"database"},
+		`"path": "md:shop", "plugins": [{"module": "excel"}]`:                 {"plugins", "path"},
+		`"filesystems": [{"fs": "s3"}], "motherduck_token": "t"`:              {"filesystems", "motherduck_token"},
+		`"use_credential_provider": "gcp"`:                                    {"use_credential_provider"},
+		`"attach": [{"path": "a.db", "type": "x", "options": {"type": "y"}}]`: {"attach"},
+		`"attach": [{"alias": "a"}]`:                                          {"attach"},
+		`"secrets": [{"key_id": "k"}]`:                                        {"secrets"},
+		`"extensions": [{"name": "h3"}], "settings": {"a": {"b": 1}}`:         {"extensions", "settings"},
+		`"retries": {"attempts": 3}`:                                          {"retries"},
+		`"lock_timeout": -1`:                                                  {"lock_timeout"},
+		`"plugins": [], "filesystems": null`:                                  nil,
 	} {
 		_, err := (&Adapter{}).Open(t.Context(), &pb.OpenRequest{Profile: mapping(t, profile)})
 		var got []string

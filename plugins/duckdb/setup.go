@@ -17,6 +17,8 @@ type step struct {
 	key, what, sql string
 }
 
+const applySetting = "apply the setting "
+
 // setup is a profile as DuckDB takes it.
 type setup struct {
 	options []embedded.Option
@@ -52,7 +54,7 @@ func newSetup(p *profile, base string) (*setup, error) {
 	}
 	for _, entry := range scalars(p.Settings, "settings", &found) {
 		sql := "set " + quote(entry.GetKey()) + " = " + literal(settingText(base, entry))
-		s.connection = append(s.connection, step{"settings", "apply the setting " + entry.GetKey(), sql})
+		s.connection = append(s.connection, step{"settings", applySetting + entry.GetKey(), sql})
 	}
 	return s, found.err()
 }

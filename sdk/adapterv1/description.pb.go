@@ -105,6 +105,10 @@ const (
 	Capability_CAPABILITY_CONTRACTS Capability = 20
 	// Batches of one microbatch model may run side by side.
 	Capability_CAPABILITY_CONCURRENT_BATCHES Capability = 21
+	// RunPython, for table, incremental and ephemeral models.
+	Capability_CAPABILITY_PYTHON Capability = 60
+	// RunPython with `test`. The Python files in a project's test folders are then data tests.
+	Capability_CAPABILITY_PYTHON_TESTS Capability = 61
 )
 
 // Enum value maps for Capability.
@@ -132,6 +136,8 @@ var (
 		19: "CAPABILITY_RENDER",
 		20: "CAPABILITY_CONTRACTS",
 		21: "CAPABILITY_CONCURRENT_BATCHES",
+		60: "CAPABILITY_PYTHON",
+		61: "CAPABILITY_PYTHON_TESTS",
 	}
 	Capability_value = map[string]int32{
 		"CAPABILITY_UNSPECIFIED":        0,
@@ -156,6 +162,8 @@ var (
 		"CAPABILITY_RENDER":             19,
 		"CAPABILITY_CONTRACTS":          20,
 		"CAPABILITY_CONCURRENT_BATCHES": 21,
+		"CAPABILITY_PYTHON":             60,
+		"CAPABILITY_PYTHON_TESTS":       61,
 	}
 )
 
@@ -892,7 +900,10 @@ type Materialization struct {
 	RenderedConfigKeys []string `protobuf:"bytes,5,rep,name=rendered_config_keys,json=renderedConfigKeys,proto3" json:"rendered_config_keys,omitempty"`
 	// If set, no Materialize is sent. The model is built as an incremental one
 	// whose Fold names this strategy, and is rebuilt whenever `is_incremental()` is false.
-	Strategy      string `protobuf:"bytes,20,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	Strategy string `protobuf:"bytes,20,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	// Set when it reads its query's rows at once and does not keep the query, so
+	// that the rows may come from Python.
+	Python        bool `protobuf:"varint,60,opt,name=python,proto3" json:"python,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -967,6 +978,13 @@ func (x *Materialization) GetStrategy() string {
 		return x.Strategy
 	}
 	return ""
+}
+
+func (x *Materialization) GetPython() bool {
+	if x != nil {
+		return x.Python
+	}
+	return false
 }
 
 type ValueType struct {
@@ -1101,21 +1119,22 @@ const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aD\n" +
 	"\x16AliasesWithoutKeyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf0\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x88\x02\n" +
 	"\x0fMaterialization\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\rrelation_kind\x18\x02 \x01(\tR\frelationKind\x12 \n" +
 	"\vincremental\x18\x03 \x01(\bR\vincremental\x124\n" +
 	"\x16incremental_config_key\x18\x04 \x01(\tR\x14incrementalConfigKey\x120\n" +
 	"\x14rendered_config_keys\x18\x05 \x03(\tR\x12renderedConfigKeys\x12\x1a\n" +
-	"\bstrategy\x18\x14 \x01(\tR\bstrategy\"9\n" +
+	"\bstrategy\x18\x14 \x01(\tR\bstrategy\x12\x16\n" +
+	"\x06python\x18< \x01(\bR\x06python\"9\n" +
 	"\tValueType\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\amethods\x18\x02 \x03(\tR\amethods*H\n" +
 	"\aFolding\x12\x17\n" +
 	"\x13FOLDING_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rFOLDING_LOWER\x10\x01\x12\x11\n" +
-	"\rFOLDING_UPPER\x10\x02*\xd4\x04\n" +
+	"\rFOLDING_UPPER\x10\x02*\x88\x05\n" +
 	"\n" +
 	"Capability\x12\x1a\n" +
 	"\x16CAPABILITY_UNSPECIFIED\x10\x00\x12\x1b\n" +
@@ -1140,7 +1159,9 @@ const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\x10CAPABILITY_CLONE\x10\x12\x12\x15\n" +
 	"\x11CAPABILITY_RENDER\x10\x13\x12\x18\n" +
 	"\x14CAPABILITY_CONTRACTS\x10\x14\x12!\n" +
-	"\x1dCAPABILITY_CONCURRENT_BATCHES\x10\x15*w\n" +
+	"\x1dCAPABILITY_CONCURRENT_BATCHES\x10\x15\x12\x15\n" +
+	"\x11CAPABILITY_PYTHON\x10<\x12\x1b\n" +
+	"\x17CAPABILITY_PYTHON_TESTS\x10=*w\n" +
 	"\vEnforcement\x12\x1b\n" +
 	"\x17ENFORCEMENT_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14ENFORCEMENT_ENFORCED\x10\x01\x12\x18\n" +

@@ -60,6 +60,7 @@ type Operation struct {
 	//	*Operation_ReadRecords
 	//	*Operation_WriteRecord
 	//	*Operation_Materialize
+	//	*Operation_RunPython
 	Kind          isOperation_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -408,6 +409,15 @@ func (x *Operation) GetMaterialize() *Materialize {
 	return nil
 }
 
+func (x *Operation) GetRunPython() *RunPython {
+	if x != nil {
+		if x, ok := x.Kind.(*Operation_RunPython); ok {
+			return x.RunPython
+		}
+	}
+	return nil
+}
+
 type isOperation_Kind interface {
 	isOperation_Kind()
 }
@@ -548,6 +558,10 @@ type Operation_Materialize struct {
 	Materialize *Materialize `protobuf:"bytes,50,opt,name=materialize,proto3,oneof"`
 }
 
+type Operation_RunPython struct {
+	RunPython *RunPython `protobuf:"bytes,60,opt,name=run_python,json=runPython,proto3,oneof"`
+}
+
 func (*Operation_Execute) isOperation_Kind() {}
 
 func (*Operation_Begin) isOperation_Kind() {}
@@ -615,6 +629,8 @@ func (*Operation_ReadRecords) isOperation_Kind() {}
 func (*Operation_WriteRecord) isOperation_Kind() {}
 
 func (*Operation_Materialize) isOperation_Kind() {}
+
+func (*Operation_RunPython) isOperation_Kind() {}
 
 // Runs SQL as written. The last statement gives the result.
 type Execute struct {
@@ -3340,6 +3356,109 @@ func (x *Materialize) GetExpendable() []*Relation {
 	return nil
 }
 
+// Calls `model(dbtObj(load), session)` in a node's compiled Python, and keeps the
+// rows that it returns in `stage` until the session's release. Other operations
+// then write them. The code reads what the session's open transaction sees.
+// What it prints is sent as notices, and an exception is a failure of kind CODE.
+type RunPython struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A temporary relation. Queries read it by its identifier alone.
+	Stage *Relation `protobuf:"bytes,1,opt,name=stage,proto3" json:"stage,omitempty"`
+	// The node's own file, followed by the generated class `dbtObj`. That calls
+	// `load` with text that can follow FROM: a name, a subquery or a table function.
+	Code string `protobuf:"bytes,2,opt,name=code,proto3" json:"code,omitempty"`
+	// The WITH clause, if any, that defines the names of ephemeral models for `load`.
+	WithClause string `protobuf:"bytes,3,opt,name=with_clause,json=withClause,proto3" json:"with_clause,omitempty"`
+	// The node's file as the user would open it, and the lines of it that `code` starts with.
+	File      string `protobuf:"bytes,4,opt,name=file,proto3" json:"file,omitempty"`
+	FirstLine int32  `protobuf:"varint,5,opt,name=first_line,json=firstLine,proto3" json:"first_line,omitempty"`
+	LastLine  int32  `protobuf:"varint,6,opt,name=last_line,json=lastLine,proto3" json:"last_line,omitempty"`
+	// Call `test` in place of `model`. It may also return a boolean, which sets the
+	// result's `verdict` and stands for no rows if true, and for one if false.
+	Test          bool `protobuf:"varint,7,opt,name=test,proto3" json:"test,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunPython) Reset() {
+	*x = RunPython{}
+	mi := &file_tenon_adapter_v1_operations_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunPython) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunPython) ProtoMessage() {}
+
+func (x *RunPython) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_adapter_v1_operations_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunPython.ProtoReflect.Descriptor instead.
+func (*RunPython) Descriptor() ([]byte, []int) {
+	return file_tenon_adapter_v1_operations_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *RunPython) GetStage() *Relation {
+	if x != nil {
+		return x.Stage
+	}
+	return nil
+}
+
+func (x *RunPython) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *RunPython) GetWithClause() string {
+	if x != nil {
+		return x.WithClause
+	}
+	return ""
+}
+
+func (x *RunPython) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *RunPython) GetFirstLine() int32 {
+	if x != nil {
+		return x.FirstLine
+	}
+	return 0
+}
+
+func (x *RunPython) GetLastLine() int32 {
+	if x != nil {
+		return x.LastLine
+	}
+	return 0
+}
+
+func (x *RunPython) GetTest() bool {
+	if x != nil {
+		return x.Test
+	}
+	return false
+}
+
 // What one operation did.
 type Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3362,14 +3481,16 @@ type Result struct {
 	Catalog   []*CatalogEntry `protobuf:"bytes,12,rep,name=catalog,proto3" json:"catalog,omitempty"`
 	// The places in `statements`, from 0, of those that only tidy up, such as by
 	// dropping a leftover. They are logged, but left out of target/run.
-	Housekeeping  []int32 `protobuf:"varint,20,rep,packed,name=housekeeping,proto3" json:"housekeeping,omitempty"`
+	Housekeeping []int32 `protobuf:"varint,20,rep,packed,name=housekeeping,proto3" json:"housekeeping,omitempty"`
+	// Set when a Python test returned a boolean.
+	Verdict       bool `protobuf:"varint,60,opt,name=verdict,proto3" json:"verdict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_tenon_adapter_v1_operations_proto_msgTypes[44]
+	mi := &file_tenon_adapter_v1_operations_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3381,7 +3502,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_adapter_v1_operations_proto_msgTypes[44]
+	mi := &file_tenon_adapter_v1_operations_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3394,7 +3515,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_tenon_adapter_v1_operations_proto_rawDescGZIP(), []int{44}
+	return file_tenon_adapter_v1_operations_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Result) GetFailure() *Failure {
@@ -3488,6 +3609,13 @@ func (x *Result) GetHousekeeping() []int32 {
 	return nil
 }
 
+func (x *Result) GetVerdict() bool {
+	if x != nil {
+		return x.Verdict
+	}
+	return false
+}
+
 type CatalogEntry struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Relation *Relation              `protobuf:"bytes,1,opt,name=relation,proto3" json:"relation,omitempty"`
@@ -3502,7 +3630,7 @@ type CatalogEntry struct {
 
 func (x *CatalogEntry) Reset() {
 	*x = CatalogEntry{}
-	mi := &file_tenon_adapter_v1_operations_proto_msgTypes[45]
+	mi := &file_tenon_adapter_v1_operations_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3514,7 +3642,7 @@ func (x *CatalogEntry) String() string {
 func (*CatalogEntry) ProtoMessage() {}
 
 func (x *CatalogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_adapter_v1_operations_proto_msgTypes[45]
+	mi := &file_tenon_adapter_v1_operations_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3527,7 +3655,7 @@ func (x *CatalogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CatalogEntry.ProtoReflect.Descriptor instead.
 func (*CatalogEntry) Descriptor() ([]byte, []int) {
-	return file_tenon_adapter_v1_operations_proto_rawDescGZIP(), []int{45}
+	return file_tenon_adapter_v1_operations_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *CatalogEntry) GetRelation() *Relation {
@@ -3569,7 +3697,7 @@ var File_tenon_adapter_v1_operations_proto protoreflect.FileDescriptor
 
 const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"\n" +
-	"!tenon/adapter/v1/operations.proto\x12\x10tenon.adapter.v1\x1a\x1ctenon/adapter/v1/types.proto\"\xac\x10\n" +
+	"!tenon/adapter/v1/operations.proto\x12\x10tenon.adapter.v1\x1a\x1ctenon/adapter/v1/types.proto\"\xea\x10\n" +
 	"\tOperation\x125\n" +
 	"\aexecute\x18\x01 \x01(\v2\x19.tenon.adapter.v1.ExecuteH\x00R\aexecute\x12/\n" +
 	"\x05begin\x18\x02 \x01(\v2\x17.tenon.adapter.v1.BeginH\x00R\x05begin\x122\n" +
@@ -3610,7 +3738,9 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"\x0fcreate_function\x18- \x01(\v2 .tenon.adapter.v1.CreateFunctionH\x00R\x0ecreateFunction\x12B\n" +
 	"\fread_records\x18. \x01(\v2\x1d.tenon.adapter.v1.ReadRecordsH\x00R\vreadRecords\x12B\n" +
 	"\fwrite_record\x18/ \x01(\v2\x1d.tenon.adapter.v1.WriteRecordH\x00R\vwriteRecord\x12A\n" +
-	"\vmaterialize\x182 \x01(\v2\x1d.tenon.adapter.v1.MaterializeH\x00R\vmaterializeB\x06\n" +
+	"\vmaterialize\x182 \x01(\v2\x1d.tenon.adapter.v1.MaterializeH\x00R\vmaterialize\x12<\n" +
+	"\n" +
+	"run_python\x18< \x01(\v2\x1b.tenon.adapter.v1.RunPythonH\x00R\trunPythonB\x06\n" +
 	"\x04kind\"\x9b\x01\n" +
 	"\aExecute\x12\x10\n" +
 	"\x03sql\x18\x01 \x01(\tR\x03sql\x12\x14\n" +
@@ -3822,7 +3952,17 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	"\x04docs\x18\x1e \x01(\v2\x19.tenon.adapter.v1.CommentR\x04docs\x12:\n" +
 	"\n" +
 	"expendable\x18\x14 \x03(\v2\x1a.tenon.adapter.v1.RelationR\n" +
-	"expendable\"\xfb\x04\n" +
+	"expendable\"\xd6\x01\n" +
+	"\tRunPython\x120\n" +
+	"\x05stage\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\x05stage\x12\x12\n" +
+	"\x04code\x18\x02 \x01(\tR\x04code\x12\x1f\n" +
+	"\vwith_clause\x18\x03 \x01(\tR\n" +
+	"withClause\x12\x12\n" +
+	"\x04file\x18\x04 \x01(\tR\x04file\x12\x1d\n" +
+	"\n" +
+	"first_line\x18\x05 \x01(\x05R\tfirstLine\x12\x1b\n" +
+	"\tlast_line\x18\x06 \x01(\x05R\blastLine\x12\x12\n" +
+	"\x04test\x18\a \x01(\bR\x04test\"\x95\x05\n" +
 	"\x06Result\x123\n" +
 	"\afailure\x18\x01 \x01(\v2\x19.tenon.adapter.v1.FailureR\afailure\x12\x1e\n" +
 	"\n" +
@@ -3839,7 +3979,8 @@ const file_tenon_adapter_v1_operations_proto_rawDesc = "" +
 	" \x03(\v2\x17.tenon.adapter.v1.IndexR\aindexes\x122\n" +
 	"\arecords\x18\v \x03(\v2\x18.tenon.adapter.v1.RecordR\arecords\x128\n" +
 	"\acatalog\x18\f \x03(\v2\x1e.tenon.adapter.v1.CatalogEntryR\acatalog\x12\"\n" +
-	"\fhousekeeping\x18\x14 \x03(\x05R\fhousekeepingB\x10\n" +
+	"\fhousekeeping\x18\x14 \x03(\x05R\fhousekeeping\x12\x18\n" +
+	"\averdict\x18< \x01(\bR\averdictB\x10\n" +
 	"\x0e_rows_affected\"\xde\x01\n" +
 	"\fCatalogEntry\x126\n" +
 	"\brelation\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\brelation\x12\x12\n" +
@@ -3863,7 +4004,7 @@ func file_tenon_adapter_v1_operations_proto_rawDescGZIP() []byte {
 	return file_tenon_adapter_v1_operations_proto_rawDescData
 }
 
-var file_tenon_adapter_v1_operations_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
+var file_tenon_adapter_v1_operations_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_tenon_adapter_v1_operations_proto_goTypes = []any{
 	(*Operation)(nil),        // 0: tenon.adapter.v1.Operation
 	(*Execute)(nil),          // 1: tenon.adapter.v1.Execute
@@ -3909,13 +4050,14 @@ var file_tenon_adapter_v1_operations_proto_goTypes = []any{
 	(*WriteRecord)(nil),      // 41: tenon.adapter.v1.WriteRecord
 	(*Record)(nil),           // 42: tenon.adapter.v1.Record
 	(*Materialize)(nil),      // 43: tenon.adapter.v1.Materialize
-	(*Result)(nil),           // 44: tenon.adapter.v1.Result
-	(*CatalogEntry)(nil),     // 45: tenon.adapter.v1.CatalogEntry
-	(*Value)(nil),            // 46: tenon.adapter.v1.Value
-	(*Relation)(nil),         // 47: tenon.adapter.v1.Relation
-	(*Rows)(nil),             // 48: tenon.adapter.v1.Rows
-	(*Column)(nil),           // 49: tenon.adapter.v1.Column
-	(*Failure)(nil),          // 50: tenon.adapter.v1.Failure
+	(*RunPython)(nil),        // 44: tenon.adapter.v1.RunPython
+	(*Result)(nil),           // 45: tenon.adapter.v1.Result
+	(*CatalogEntry)(nil),     // 46: tenon.adapter.v1.CatalogEntry
+	(*Value)(nil),            // 47: tenon.adapter.v1.Value
+	(*Relation)(nil),         // 48: tenon.adapter.v1.Relation
+	(*Rows)(nil),             // 49: tenon.adapter.v1.Rows
+	(*Column)(nil),           // 50: tenon.adapter.v1.Column
+	(*Failure)(nil),          // 51: tenon.adapter.v1.Failure
 }
 var file_tenon_adapter_v1_operations_proto_depIdxs = []int32{
 	1,   // 0: tenon.adapter.v1.Operation.execute:type_name -> tenon.adapter.v1.Execute
@@ -3952,88 +4094,90 @@ var file_tenon_adapter_v1_operations_proto_depIdxs = []int32{
 	40,  // 31: tenon.adapter.v1.Operation.read_records:type_name -> tenon.adapter.v1.ReadRecords
 	41,  // 32: tenon.adapter.v1.Operation.write_record:type_name -> tenon.adapter.v1.WriteRecord
 	43,  // 33: tenon.adapter.v1.Operation.materialize:type_name -> tenon.adapter.v1.Materialize
-	46,  // 34: tenon.adapter.v1.Execute.bindings:type_name -> tenon.adapter.v1.Value
-	47,  // 35: tenon.adapter.v1.Lock.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 36: tenon.adapter.v1.CreateSchema.schema:type_name -> tenon.adapter.v1.Relation
-	47,  // 37: tenon.adapter.v1.DropSchema.schema:type_name -> tenon.adapter.v1.Relation
-	47,  // 38: tenon.adapter.v1.ListRelations.schema:type_name -> tenon.adapter.v1.Relation
-	47,  // 39: tenon.adapter.v1.GetColumns.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 40: tenon.adapter.v1.GetCatalog.relations:type_name -> tenon.adapter.v1.Relation
-	47,  // 41: tenon.adapter.v1.Prepare.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 42: tenon.adapter.v1.Prepare.scratch:type_name -> tenon.adapter.v1.Relation
-	14,  // 43: tenon.adapter.v1.Prepare.columns:type_name -> tenon.adapter.v1.ColumnDefinition
-	15,  // 44: tenon.adapter.v1.Prepare.constraints:type_name -> tenon.adapter.v1.Constraint
-	47,  // 45: tenon.adapter.v1.Prepare.clone_of:type_name -> tenon.adapter.v1.Relation
-	15,  // 46: tenon.adapter.v1.ColumnDefinition.constraints:type_name -> tenon.adapter.v1.Constraint
-	47,  // 47: tenon.adapter.v1.LoadRows.relation:type_name -> tenon.adapter.v1.Relation
-	14,  // 48: tenon.adapter.v1.LoadRows.columns:type_name -> tenon.adapter.v1.ColumnDefinition
-	48,  // 49: tenon.adapter.v1.LoadRows.rows:type_name -> tenon.adapter.v1.Rows
-	47,  // 50: tenon.adapter.v1.Publish.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 51: tenon.adapter.v1.Publish.scratch:type_name -> tenon.adapter.v1.Relation
-	47,  // 52: tenon.adapter.v1.Publish.existing:type_name -> tenon.adapter.v1.Relation
-	47,  // 53: tenon.adapter.v1.Publish.backup:type_name -> tenon.adapter.v1.Relation
-	47,  // 54: tenon.adapter.v1.Publish.expendable:type_name -> tenon.adapter.v1.Relation
-	47,  // 55: tenon.adapter.v1.Discard.scratch:type_name -> tenon.adapter.v1.Relation
-	47,  // 56: tenon.adapter.v1.Drop.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 57: tenon.adapter.v1.Rename.from:type_name -> tenon.adapter.v1.Relation
-	47,  // 58: tenon.adapter.v1.Rename.to:type_name -> tenon.adapter.v1.Relation
-	47,  // 59: tenon.adapter.v1.Truncate.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 60: tenon.adapter.v1.Stage.stage:type_name -> tenon.adapter.v1.Relation
-	47,  // 61: tenon.adapter.v1.Stage.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 62: tenon.adapter.v1.AlterColumns.relation:type_name -> tenon.adapter.v1.Relation
-	49,  // 63: tenon.adapter.v1.AlterColumns.add:type_name -> tenon.adapter.v1.Column
-	49,  // 64: tenon.adapter.v1.AlterColumns.drop:type_name -> tenon.adapter.v1.Column
-	49,  // 65: tenon.adapter.v1.AlterColumns.retype:type_name -> tenon.adapter.v1.Column
-	47,  // 66: tenon.adapter.v1.AlterColumns.expendable:type_name -> tenon.adapter.v1.Relation
-	47,  // 67: tenon.adapter.v1.Fold.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 68: tenon.adapter.v1.Fold.stage:type_name -> tenon.adapter.v1.Relation
-	25,  // 69: tenon.adapter.v1.Fold.update:type_name -> tenon.adapter.v1.UpdateColumns
-	26,  // 70: tenon.adapter.v1.Fold.window:type_name -> tenon.adapter.v1.Window
-	15,  // 71: tenon.adapter.v1.Fold.unique:type_name -> tenon.adapter.v1.Constraint
-	47,  // 72: tenon.adapter.v1.StageSnapshot.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 73: tenon.adapter.v1.StageSnapshot.stage:type_name -> tenon.adapter.v1.Relation
-	27,  // 74: tenon.adapter.v1.StageSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
-	47,  // 75: tenon.adapter.v1.MergeSnapshot.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 76: tenon.adapter.v1.MergeSnapshot.stage:type_name -> tenon.adapter.v1.Relation
-	27,  // 77: tenon.adapter.v1.MergeSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
-	47,  // 78: tenon.adapter.v1.Refresh.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 79: tenon.adapter.v1.GetGrants.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 80: tenon.adapter.v1.Grant.relation:type_name -> tenon.adapter.v1.Relation
-	33,  // 81: tenon.adapter.v1.Grant.revoke:type_name -> tenon.adapter.v1.Privilege
-	33,  // 82: tenon.adapter.v1.Grant.grant:type_name -> tenon.adapter.v1.Privilege
-	47,  // 83: tenon.adapter.v1.Comment.relation:type_name -> tenon.adapter.v1.Relation
-	49,  // 84: tenon.adapter.v1.Comment.columns:type_name -> tenon.adapter.v1.Column
-	47,  // 85: tenon.adapter.v1.GetIndexes.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 86: tenon.adapter.v1.AlterIndexes.relation:type_name -> tenon.adapter.v1.Relation
-	37,  // 87: tenon.adapter.v1.AlterIndexes.drop:type_name -> tenon.adapter.v1.Index
-	37,  // 88: tenon.adapter.v1.AlterIndexes.create:type_name -> tenon.adapter.v1.Index
-	47,  // 89: tenon.adapter.v1.CreateFunction.function:type_name -> tenon.adapter.v1.Relation
-	39,  // 90: tenon.adapter.v1.CreateFunction.arguments:type_name -> tenon.adapter.v1.FunctionArgument
-	47,  // 91: tenon.adapter.v1.ReadRecords.schema:type_name -> tenon.adapter.v1.Relation
-	42,  // 92: tenon.adapter.v1.WriteRecord.record:type_name -> tenon.adapter.v1.Record
-	47,  // 93: tenon.adapter.v1.Record.relation:type_name -> tenon.adapter.v1.Relation
-	47,  // 94: tenon.adapter.v1.Materialize.target:type_name -> tenon.adapter.v1.Relation
-	47,  // 95: tenon.adapter.v1.Materialize.existing:type_name -> tenon.adapter.v1.Relation
-	47,  // 96: tenon.adapter.v1.Materialize.scratch:type_name -> tenon.adapter.v1.Relation
-	47,  // 97: tenon.adapter.v1.Materialize.backup:type_name -> tenon.adapter.v1.Relation
-	34,  // 98: tenon.adapter.v1.Materialize.docs:type_name -> tenon.adapter.v1.Comment
-	47,  // 99: tenon.adapter.v1.Materialize.expendable:type_name -> tenon.adapter.v1.Relation
-	50,  // 100: tenon.adapter.v1.Result.failure:type_name -> tenon.adapter.v1.Failure
-	49,  // 101: tenon.adapter.v1.Result.columns:type_name -> tenon.adapter.v1.Column
-	48,  // 102: tenon.adapter.v1.Result.rows:type_name -> tenon.adapter.v1.Rows
-	47,  // 103: tenon.adapter.v1.Result.relations:type_name -> tenon.adapter.v1.Relation
-	47,  // 104: tenon.adapter.v1.Result.dropped:type_name -> tenon.adapter.v1.Relation
-	33,  // 105: tenon.adapter.v1.Result.grants:type_name -> tenon.adapter.v1.Privilege
-	37,  // 106: tenon.adapter.v1.Result.indexes:type_name -> tenon.adapter.v1.Index
-	42,  // 107: tenon.adapter.v1.Result.records:type_name -> tenon.adapter.v1.Record
-	45,  // 108: tenon.adapter.v1.Result.catalog:type_name -> tenon.adapter.v1.CatalogEntry
-	47,  // 109: tenon.adapter.v1.CatalogEntry.relation:type_name -> tenon.adapter.v1.Relation
-	49,  // 110: tenon.adapter.v1.CatalogEntry.columns:type_name -> tenon.adapter.v1.Column
-	111, // [111:111] is the sub-list for method output_type
-	111, // [111:111] is the sub-list for method input_type
-	111, // [111:111] is the sub-list for extension type_name
-	111, // [111:111] is the sub-list for extension extendee
-	0,   // [0:111] is the sub-list for field type_name
+	44,  // 34: tenon.adapter.v1.Operation.run_python:type_name -> tenon.adapter.v1.RunPython
+	47,  // 35: tenon.adapter.v1.Execute.bindings:type_name -> tenon.adapter.v1.Value
+	48,  // 36: tenon.adapter.v1.Lock.relation:type_name -> tenon.adapter.v1.Relation
+	48,  // 37: tenon.adapter.v1.CreateSchema.schema:type_name -> tenon.adapter.v1.Relation
+	48,  // 38: tenon.adapter.v1.DropSchema.schema:type_name -> tenon.adapter.v1.Relation
+	48,  // 39: tenon.adapter.v1.ListRelations.schema:type_name -> tenon.adapter.v1.Relation
+	48,  // 40: tenon.adapter.v1.GetColumns.relation:type_name -> tenon.adapter.v1.Relation
+	48,  // 41: tenon.adapter.v1.GetCatalog.relations:type_name -> tenon.adapter.v1.Relation
+	48,  // 42: tenon.adapter.v1.Prepare.target:type_name -> tenon.adapter.v1.Relation
+	48,  // 43: tenon.adapter.v1.Prepare.scratch:type_name -> tenon.adapter.v1.Relation
+	14,  // 44: tenon.adapter.v1.Prepare.columns:type_name -> tenon.adapter.v1.ColumnDefinition
+	15,  // 45: tenon.adapter.v1.Prepare.constraints:type_name -> tenon.adapter.v1.Constraint
+	48,  // 46: tenon.adapter.v1.Prepare.clone_of:type_name -> tenon.adapter.v1.Relation
+	15,  // 47: tenon.adapter.v1.ColumnDefinition.constraints:type_name -> tenon.adapter.v1.Constraint
+	48,  // 48: tenon.adapter.v1.LoadRows.relation:type_name -> tenon.adapter.v1.Relation
+	14,  // 49: tenon.adapter.v1.LoadRows.columns:type_name -> tenon.adapter.v1.ColumnDefinition
+	49,  // 50: tenon.adapter.v1.LoadRows.rows:type_name -> tenon.adapter.v1.Rows
+	48,  // 51: tenon.adapter.v1.Publish.target:type_name -> tenon.adapter.v1.Relation
+	48,  // 52: tenon.adapter.v1.Publish.scratch:type_name -> tenon.adapter.v1.Relation
+	48,  // 53: tenon.adapter.v1.Publish.existing:type_name -> tenon.adapter.v1.Relation
+	48,  // 54: tenon.adapter.v1.Publish.backup:type_name -> tenon.adapter.v1.Relation
+	48,  // 55: tenon.adapter.v1.Publish.expendable:type_name -> tenon.adapter.v1.Relation
+	48,  // 56: tenon.adapter.v1.Discard.scratch:type_name -> tenon.adapter.v1.Relation
+	48,  // 57: tenon.adapter.v1.Drop.relation:type_name -> tenon.adapter.v1.Relation
+	48,  // 58: tenon.adapter.v1.Rename.from:type_name -> tenon.adapter.v1.Relation
+	48,  // 59: tenon.adapter.v1.Rename.to:type_name -> tenon.adapter.v1.Relation
+	48,  // 60: tenon.adapter.v1.Truncate.relation:type_name -> tenon.adapter.v1.Relation
+	48,  // 61: tenon.adapter.v1.Stage.stage:type_name -> tenon.adapter.v1.Relation
+	48,  // 62: tenon.adapter.v1.Stage.target:type_name -> tenon.adapter.v1.Relation
+	48,  // 63: tenon.adapter.v1.AlterColumns.relation:type_name -> tenon.adapter.v1.Relation
+	50,  // 64: tenon.adapter.v1.AlterColumns.add:type_name -> tenon.adapter.v1.Column
+	50,  // 65: tenon.adapter.v1.AlterColumns.drop:type_name -> tenon.adapter.v1.Column
+	50,  // 66: tenon.adapter.v1.AlterColumns.retype:type_name -> tenon.adapter.v1.Column
+	48,  // 67: tenon.adapter.v1.AlterColumns.expendable:type_name -> tenon.adapter.v1.Relation
+	48,  // 68: tenon.adapter.v1.Fold.target:type_name -> tenon.adapter.v1.Relation
+	48,  // 69: tenon.adapter.v1.Fold.stage:type_name -> tenon.adapter.v1.Relation
+	25,  // 70: tenon.adapter.v1.Fold.update:type_name -> tenon.adapter.v1.UpdateColumns
+	26,  // 71: tenon.adapter.v1.Fold.window:type_name -> tenon.adapter.v1.Window
+	15,  // 72: tenon.adapter.v1.Fold.unique:type_name -> tenon.adapter.v1.Constraint
+	48,  // 73: tenon.adapter.v1.StageSnapshot.target:type_name -> tenon.adapter.v1.Relation
+	48,  // 74: tenon.adapter.v1.StageSnapshot.stage:type_name -> tenon.adapter.v1.Relation
+	27,  // 75: tenon.adapter.v1.StageSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
+	48,  // 76: tenon.adapter.v1.MergeSnapshot.target:type_name -> tenon.adapter.v1.Relation
+	48,  // 77: tenon.adapter.v1.MergeSnapshot.stage:type_name -> tenon.adapter.v1.Relation
+	27,  // 78: tenon.adapter.v1.MergeSnapshot.snapshot:type_name -> tenon.adapter.v1.Snapshot
+	48,  // 79: tenon.adapter.v1.Refresh.relation:type_name -> tenon.adapter.v1.Relation
+	48,  // 80: tenon.adapter.v1.GetGrants.relation:type_name -> tenon.adapter.v1.Relation
+	48,  // 81: tenon.adapter.v1.Grant.relation:type_name -> tenon.adapter.v1.Relation
+	33,  // 82: tenon.adapter.v1.Grant.revoke:type_name -> tenon.adapter.v1.Privilege
+	33,  // 83: tenon.adapter.v1.Grant.grant:type_name -> tenon.adapter.v1.Privilege
+	48,  // 84: tenon.adapter.v1.Comment.relation:type_name -> tenon.adapter.v1.Relation
+	50,  // 85: tenon.adapter.v1.Comment.columns:type_name -> tenon.adapter.v1.Column
+	48,  // 86: tenon.adapter.v1.GetIndexes.relation:type_name -> tenon.adapter.v1.Relation
+	48,  // 87: tenon.adapter.v1.AlterIndexes.relation:type_name -> tenon.adapter.v1.Relation
+	37,  // 88: tenon.adapter.v1.AlterIndexes.drop:type_name -> tenon.adapter.v1.Index
+	37,  // 89: tenon.adapter.v1.AlterIndexes.create:type_name -> tenon.adapter.v1.Index
+	48,  // 90: tenon.adapter.v1.CreateFunction.function:type_name -> tenon.adapter.v1.Relation
+	39,  // 91: tenon.adapter.v1.CreateFunction.arguments:type_name -> tenon.adapter.v1.FunctionArgument
+	48,  // 92: tenon.adapter.v1.ReadRecords.schema:type_name -> tenon.adapter.v1.Relation
+	42,  // 93: tenon.adapter.v1.WriteRecord.record:type_name -> tenon.adapter.v1.Record
+	48,  // 94: tenon.adapter.v1.Record.relation:type_name -> tenon.adapter.v1.Relation
+	48,  // 95: tenon.adapter.v1.Materialize.target:type_name -> tenon.adapter.v1.Relation
+	48,  // 96: tenon.adapter.v1.Materialize.existing:type_name -> tenon.adapter.v1.Relation
+	48,  // 97: tenon.adapter.v1.Materialize.scratch:type_name -> tenon.adapter.v1.Relation
+	48,  // 98: tenon.adapter.v1.Materialize.backup:type_name -> tenon.adapter.v1.Relation
+	34,  // 99: tenon.adapter.v1.Materialize.docs:type_name -> tenon.adapter.v1.Comment
+	48,  // 100: tenon.adapter.v1.Materialize.expendable:type_name -> tenon.adapter.v1.Relation
+	48,  // 101: tenon.adapter.v1.RunPython.stage:type_name -> tenon.adapter.v1.Relation
+	51,  // 102: tenon.adapter.v1.Result.failure:type_name -> tenon.adapter.v1.Failure
+	50,  // 103: tenon.adapter.v1.Result.columns:type_name -> tenon.adapter.v1.Column
+	49,  // 104: tenon.adapter.v1.Result.rows:type_name -> tenon.adapter.v1.Rows
+	48,  // 105: tenon.adapter.v1.Result.relations:type_name -> tenon.adapter.v1.Relation
+	48,  // 106: tenon.adapter.v1.Result.dropped:type_name -> tenon.adapter.v1.Relation
+	33,  // 107: tenon.adapter.v1.Result.grants:type_name -> tenon.adapter.v1.Privilege
+	37,  // 108: tenon.adapter.v1.Result.indexes:type_name -> tenon.adapter.v1.Index
+	42,  // 109: tenon.adapter.v1.Result.records:type_name -> tenon.adapter.v1.Record
+	46,  // 110: tenon.adapter.v1.Result.catalog:type_name -> tenon.adapter.v1.CatalogEntry
+	48,  // 111: tenon.adapter.v1.CatalogEntry.relation:type_name -> tenon.adapter.v1.Relation
+	50,  // 112: tenon.adapter.v1.CatalogEntry.columns:type_name -> tenon.adapter.v1.Column
+	113, // [113:113] is the sub-list for method output_type
+	113, // [113:113] is the sub-list for method input_type
+	113, // [113:113] is the sub-list for extension type_name
+	113, // [113:113] is the sub-list for extension extendee
+	0,   // [0:113] is the sub-list for field type_name
 }
 
 func init() { file_tenon_adapter_v1_operations_proto_init() }
@@ -4077,18 +4221,19 @@ func file_tenon_adapter_v1_operations_proto_init() {
 		(*Operation_ReadRecords)(nil),
 		(*Operation_WriteRecord)(nil),
 		(*Operation_Materialize)(nil),
+		(*Operation_RunPython)(nil),
 	}
 	file_tenon_adapter_v1_operations_proto_msgTypes[34].OneofWrappers = []any{}
 	file_tenon_adapter_v1_operations_proto_msgTypes[39].OneofWrappers = []any{}
-	file_tenon_adapter_v1_operations_proto_msgTypes[44].OneofWrappers = []any{}
 	file_tenon_adapter_v1_operations_proto_msgTypes[45].OneofWrappers = []any{}
+	file_tenon_adapter_v1_operations_proto_msgTypes[46].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_adapter_v1_operations_proto_rawDesc), len(file_tenon_adapter_v1_operations_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   46,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

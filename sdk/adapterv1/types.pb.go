@@ -129,19 +129,22 @@ const (
 	FailureKind_FAILURE_KIND_TRANSIENT FailureKind = 6
 	// A bug in the plugin.
 	FailureKind_FAILURE_KIND_INTERNAL FailureKind = 7
+	// The project's own code failed, such as a Python model with an exception.
+	FailureKind_FAILURE_KIND_CODE FailureKind = 60
 )
 
 // Enum value maps for FailureKind.
 var (
 	FailureKind_name = map[int32]string{
-		0: "FAILURE_KIND_UNSPECIFIED",
-		1: "FAILURE_KIND_DATABASE",
-		2: "FAILURE_KIND_CONNECTION",
-		3: "FAILURE_KIND_CONFIG",
-		4: "FAILURE_KIND_UNSUPPORTED",
-		5: "FAILURE_KIND_CANCELED",
-		6: "FAILURE_KIND_TRANSIENT",
-		7: "FAILURE_KIND_INTERNAL",
+		0:  "FAILURE_KIND_UNSPECIFIED",
+		1:  "FAILURE_KIND_DATABASE",
+		2:  "FAILURE_KIND_CONNECTION",
+		3:  "FAILURE_KIND_CONFIG",
+		4:  "FAILURE_KIND_UNSUPPORTED",
+		5:  "FAILURE_KIND_CANCELED",
+		6:  "FAILURE_KIND_TRANSIENT",
+		7:  "FAILURE_KIND_INTERNAL",
+		60: "FAILURE_KIND_CODE",
 	}
 	FailureKind_value = map[string]int32{
 		"FAILURE_KIND_UNSPECIFIED": 0,
@@ -152,6 +155,7 @@ var (
 		"FAILURE_KIND_CANCELED":    5,
 		"FAILURE_KIND_TRANSIENT":   6,
 		"FAILURE_KIND_INTERNAL":    7,
+		"FAILURE_KIND_CODE":        60,
 	}
 )
 
@@ -1015,7 +1019,10 @@ type Failure struct {
 	// The profile or config key at fault, if one is.
 	Key string `protobuf:"bytes,8,opt,name=key,proto3" json:"key,omitempty"`
 	// Other, independent mistakes that the same call found.
-	Others        []*Failure `protobuf:"bytes,9,rep,name=others,proto3" json:"others,omitempty"`
+	Others []*Failure `protobuf:"bytes,9,rep,name=others,proto3" json:"others,omitempty"`
+	// Where in the project's own code the fault is, if that is known.
+	File          string `protobuf:"bytes,60,opt,name=file,proto3" json:"file,omitempty"`
+	Line          int32  `protobuf:"varint,61,opt,name=line,proto3" json:"line,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1113,6 +1120,20 @@ func (x *Failure) GetOthers() []*Failure {
 	return nil
 }
 
+func (x *Failure) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *Failure) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
 var File_tenon_adapter_v1_types_proto protoreflect.FileDescriptor
 
 const file_tenon_adapter_v1_types_proto_rawDesc = "" +
@@ -1181,7 +1202,7 @@ const file_tenon_adapter_v1_types_proto_rawDesc = "" +
 	"\bintegers\x18\x03 \x03(\x12R\bintegers\x12\x14\n" +
 	"\x05reals\x18\x04 \x03(\x01R\x05reals\x12\x12\n" +
 	"\x04data\x18\x05 \x01(\fR\x04data\x12\x12\n" +
-	"\x04ends\x18\x06 \x03(\rR\x04ends\"\x89\x02\n" +
+	"\x04ends\x18\x06 \x03(\rR\x04ends\"\xb1\x02\n" +
 	"\aFailure\x121\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1d.tenon.adapter.v1.FailureKindR\x04kind\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x12\n" +
@@ -1191,7 +1212,9 @@ const file_tenon_adapter_v1_types_proto_rawDesc = "" +
 	"\x03sql\x18\x06 \x01(\tR\x03sql\x12\x1a\n" +
 	"\bposition\x18\a \x01(\x05R\bposition\x12\x10\n" +
 	"\x03key\x18\b \x01(\tR\x03key\x121\n" +
-	"\x06others\x18\t \x03(\v2\x19.tenon.adapter.v1.FailureR\x06others*\xcf\x02\n" +
+	"\x06others\x18\t \x03(\v2\x19.tenon.adapter.v1.FailureR\x06others\x12\x12\n" +
+	"\x04file\x18< \x01(\tR\x04file\x12\x12\n" +
+	"\x04line\x18= \x01(\x05R\x04line*\xcf\x02\n" +
 	"\n" +
 	"VectorKind\x12\x1b\n" +
 	"\x17VECTOR_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
@@ -1207,7 +1230,7 @@ const file_tenon_adapter_v1_types_proto_rawDesc = "" +
 	"\x14VECTOR_KIND_DURATION\x10\n" +
 	"\x12\x15\n" +
 	"\x11VECTOR_KIND_BYTES\x10\v\x12\x14\n" +
-	"\x10VECTOR_KIND_JSON\x10\f*\xec\x01\n" +
+	"\x10VECTOR_KIND_JSON\x10\f*\x83\x02\n" +
 	"\vFailureKind\x12\x1c\n" +
 	"\x18FAILURE_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15FAILURE_KIND_DATABASE\x10\x01\x12\x1b\n" +
@@ -1216,7 +1239,8 @@ const file_tenon_adapter_v1_types_proto_rawDesc = "" +
 	"\x18FAILURE_KIND_UNSUPPORTED\x10\x04\x12\x19\n" +
 	"\x15FAILURE_KIND_CANCELED\x10\x05\x12\x1a\n" +
 	"\x16FAILURE_KIND_TRANSIENT\x10\x06\x12\x19\n" +
-	"\x15FAILURE_KIND_INTERNAL\x10\aB\x15Z\x13tenon/sdk/adapterv1b\x06proto3"
+	"\x15FAILURE_KIND_INTERNAL\x10\a\x12\x15\n" +
+	"\x11FAILURE_KIND_CODE\x10<B\x15Z\x13tenon/sdk/adapterv1b\x06proto3"
 
 var (
 	file_tenon_adapter_v1_types_proto_rawDescOnce sync.Once

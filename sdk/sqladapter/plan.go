@@ -240,6 +240,11 @@ func (p *Plan) DropOnRelease(table *adapterv1.Relation) {
 	}
 }
 
+// OnRelease has cleanUp called once the session is released or closed. It is for use within Then.
+func (p *Plan) OnRelease(cleanUp func()) {
+	p.run.session.cleanUps = append(p.run.session.cleanUps, cleanUp)
+}
+
 // ForgetDrop undoes DropOnRelease, for a table that is already gone.
 func (p *Plan) ForgetDrop(table *adapterv1.Relation) {
 	if !p.Rendering() {

@@ -65,6 +65,7 @@ type Session struct {
 	// What a release has to undo.
 	drops              []*adapterv1.Relation
 	leases             []*lease
+	cleanUps           []func()
 	locked, ranUserSQL bool
 }
 
@@ -94,6 +95,7 @@ func (s *Session) Run(ctx context.Context, batch *sdk.Batch) *adapterv1.BatchDon
 	}
 	if batch.Release {
 		s.endLeases()
+		s.runCleanUps()
 		if s.ranUserSQL && s.dialect.Reset == nil {
 			s.disconnect()
 		}
@@ -147,12 +149,20 @@ func (s *Session) Close() error {
 		s.cleanUp(context.Background(), false)
 	}
 	s.endLeases()
+	s.runCleanUps()
 	if s.conn == nil {
 		return nil
 	}
 	conn := s.conn
 	s.conn = nil
 	return conn.Close()
+}
+
+func (s *Session) runCleanUps() {
+	for _, cleanUp := range s.cleanUps {
+		cleanUp()
+	}
+	s.cleanUps = nil
 }
 
 func (s *Session) disconnect() {

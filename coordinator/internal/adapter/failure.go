@@ -41,12 +41,14 @@ func failureError(failure *adapterv1.Failure) *diag.Diagnostic {
 	if failure.GetDetail() != "" {
 		message += "\nDETAIL:  " + failure.GetDetail()
 	}
-	return &diag.Diagnostic{Kind: kindOf(failure.GetKind()), Message: message, Hint: failure.GetHint(), Cause: failureCause{failure}}
+	pos := diag.Pos{File: failure.GetFile(), Line: int(failure.GetLine())}
+	return &diag.Diagnostic{Kind: kindOf(failure.GetKind()), Pos: pos, Message: message, Hint: failure.GetHint(), Cause: failureCause{failure}}
 }
 
 func kindOf(kind adapterv1.FailureKind) diag.Kind {
 	switch kind {
-	case adapterv1.FailureKind_FAILURE_KIND_CONFIG, adapterv1.FailureKind_FAILURE_KIND_UNSUPPORTED, adapterv1.FailureKind_FAILURE_KIND_CANCELED:
+	case adapterv1.FailureKind_FAILURE_KIND_CONFIG, adapterv1.FailureKind_FAILURE_KIND_UNSUPPORTED, adapterv1.FailureKind_FAILURE_KIND_CANCELED,
+		adapterv1.FailureKind_FAILURE_KIND_CODE:
 		return diag.Runtime
 	case adapterv1.FailureKind_FAILURE_KIND_INTERNAL:
 		return diag.Internal

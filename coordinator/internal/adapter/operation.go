@@ -85,6 +85,8 @@ func wrap(operation Operation) *pb.Operation {
 		wrapped.Kind = &pb.Operation_WriteRecord{WriteRecord: op}
 	case *pb.Materialize:
 		wrapped.Kind = &pb.Operation_Materialize{Materialize: op}
+	case *pb.RunPython:
+		wrapped.Kind = &pb.Operation_RunPython{RunPython: op}
 	default:
 		panic(fmt.Sprintf("%T is not an operation", operation))
 	}

@@ -11,7 +11,8 @@ func python() []macro {
 	{%- set parts = [call.get('package'), call.name] | select | list -%}
 	{%- set found = ref(*parts, v=call.get('version')) -%}
 	{%- set key = parts | join('.') ~ ('.v' ~ call.version if call.get('version') else '') -%}
-	{%- do names.update({key: resolve_model_name(found if found is string else found.render())}) -%}
+	{#- A batch must read only its own rows. -#}
+	{%- do names.update({key: resolve_model_name(found if found is string or model.get('batch') else found.render())}) -%}
 {%- endfor %}
 def ref(*args, **kwargs):
     refs = {{ names | tojson }}

@@ -83,7 +83,11 @@ func (k *Compiler) compile(c *scope.Context) (body, error) {
 	}
 	own := body{reads: c.Inlined()}
 	if node.IsEphemeral() {
-		own.cte = Define(node.UniqueID, relation.CTEName(node.Alias), sql)
+		query := sql
+		if IsPython(node) {
+			query = "select * from " + PythonRows(k.runtime, node).Render()
+		}
+		own.cte = Define(node.UniqueID, relation.CTEName(node.Alias), query)
 	}
 	compiled := &manifest.Compiled{Code: sql, ForeignKeys: k.foreignKeys(node)}
 	if compiled.Overloads, err = renderOverloads(c); err != nil {
@@ -94,7 +98,9 @@ func (k *Compiler) compile(c *scope.Context) (body, error) {
 		if compiled.CTEs, err = k.CTEs(c, own.reads); err != nil {
 			return own, err
 		}
-		compiled.Code = Inject(sql, compiled.CTEs)
+		if !IsPython(node) {
+			compiled.Code = Inject(sql, compiled.CTEs)
+		}
 	}
 	if compiled.Code != "" && !k.SkipCTEs {
 		if compiled.Path, err = c.WriteFile("compiled", compiled.Code); err != nil {
@@ -113,7 +119,7 @@ func render(c *scope.Context) (string, error) {
 			return "", err
 		}
 	}
-	if node.Type == manifest.TypeModel && node.Language == "python" {
+	if IsPython(node) {
 		postfix, err := c.Call("py_script_postfix", c.Model())
 		return node.RawCode + "\n\n" + py.Str(postfix), err
 	}

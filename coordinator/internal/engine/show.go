@@ -6,6 +6,7 @@ import (
 	"tenon/coordinator/internal/artifact"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/manifest"
+	"tenon/coordinator/internal/materialize"
 	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/scope"
 	"tenon/coordinator/internal/table"
@@ -60,7 +61,11 @@ func (w *workspace) preview(c *scope.Context, result *artifact.Result) error {
 		}
 		return err
 	}
-	sql, err := c.Call("get_show_sql", c.Node.Compiled().Code, c.ConfigValue("sql_header"), limit)
+	query, err := materialize.Query(c)
+	if err != nil {
+		return err
+	}
+	sql, err := c.Call("get_show_sql", query, c.ConfigValue("sql_header"), limit)
 	if err != nil {
 		return err
 	}

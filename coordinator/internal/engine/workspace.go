@@ -63,6 +63,7 @@ func (w *workspace) load() (err error) {
 		return err
 	}
 	var problems diag.Collector
+	w.set.PythonTests = w.target.Can(adapterv1.Capability_CAPABILITY_PYTHON_TESTS)
 	files, err := project.ReadFiles(w.ctx, w.set)
 	problems.Add(err)
 	w.manifest, err = parse.Load(w.ctx, w.runtime, files)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tenon/coordinator/internal/adapter"
+	"tenon/coordinator/internal/compile"
 	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/manifest"
@@ -35,6 +36,8 @@ type build struct {
 	ahead readAhead
 	// unwritten keeps the build's SQL out of target/run.
 	unwritten bool
+	// python is the node's own Python job, once that is queued.
+	python *adapter.Result
 	// waiting holds what must happen once the queued operations have run or failed.
 	waiting []func()
 	// afterCommit holds the steps that follow the commit.
@@ -250,7 +253,13 @@ func (b *build) bound(macro *scope.Macro) py.Value {
 }
 
 // sql is the node's query as the context has it now: a macro may have replaced it.
-func (b *build) sql() string { return py.Str(b.c.Value("sql")) }
+// For a Python node it runs the code, and is the query of the rows that gives.
+func (b *build) sql() string {
+	if compile.IsPython(b.node) {
+		return b.pythonQuery()
+	}
+	return py.Str(b.c.Value("sql"))
+}
 
 func (b *build) header() string { return b.node.Config.String("sql_header") }
 

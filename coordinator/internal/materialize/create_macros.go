@@ -66,9 +66,11 @@ func createMacros() []macro {
 // dialectCreateMacros are the plugin's own forms, which dispatch prefers to the generic ones.
 func dialectCreateMacros() []macro {
 	return slices.Concat(
-		gives("create_table_as", "temporary, relation, sql", func(b *build, args []py.Value) py.Value {
+		gives("create_table_as", "temporary, relation, sql, language='sql'", func(b *build, args []py.Value) py.Value {
 			table, sql := b.relation(args[1]).WithKind(relation.KindTable), py.Str(args[2])
 			switch {
+			case args[3] == "python":
+				return b.call("py_write_table", args[:3]...)
 			case py.Truth(args[0]):
 				b.checkContract(b.contract(relation.KindView), sql)
 				table.Temporary = !b.target.Description.GetNaming().GetNoTemporaryTables()

@@ -28,13 +28,18 @@ func (j *job) runDataTest() error {
 func (b *build) dataTest() []*relation.Relation {
 	config := b.node.Config
 	failing := b.text("get_limit_subquery_sql", b.sql(), config.Get("limit"))
+	count, warnIf, errorIf := config.Get("fail_calc"), config.Get("warn_if"), config.Get("error_if")
+	if b.python != nil && b.flush() && b.python.GetVerdict() {
+		// A boolean has no rows for thresholds to weigh.
+		failing, count, warnIf, errorIf = b.sql(), "count(*)", "!= 0", "!= 0"
+	}
 	var stored []*relation.Relation
 	header := b.testHeader()
 	if py.Truth(b.callPure("should_store_failures")) {
 		target := b.storeFailures(failing)
 		failing, stored, header = "select *\nfrom "+target.Render(), []*relation.Relation{target}, ""
 	}
-	b.fetchMain(header, b.text("get_test_sql", failing, config.Get("fail_calc"), config.Get("warn_if"), config.Get("error_if"), nil))
+	b.fetchMain(header, b.text("get_test_sql", failing, count, warnIf, errorIf, nil))
 	return stored
 }
 

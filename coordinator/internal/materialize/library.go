@@ -16,7 +16,7 @@ func Library(description *pb.Description) scope.Library {
 	macros := slices.Concat(
 		hookMacros(), createMacros(), editMacros(), contractMacros(), grantMacros(), docMacros(), indexMacros(),
 		strategyMacros(), schemaChangeMacros(), snapshotMacros(), snapshotStrategyMacros(), seedMacros(),
-		materializedViewMacros(), cloneMacros(), functionMacros(), testMacros(), fixtureMacros(),
+		materializedViewMacros(), cloneMacros(), functionMacros(), testMacros(), fixtureMacros(), pythonMacros(),
 	)
 	if slices.Contains(description.GetCapabilities(), pb.Capability_CAPABILITY_RENDER) {
 		for _, each := range slices.Concat(dialectCreateMacros(), dialectStrategyMacros(), dialectAliases(macros)) {
@@ -28,7 +28,8 @@ func Library(description *pb.Description) scope.Library {
 		macros = append(macros, m.macro())
 	}
 	loadSeed := method("load_agate_table", "", func(b *build, _ []py.Value) py.Value { return b.seedTable() })
-	return scope.Library{Macros: macros, Functions: []scope.Method{loadSeed}, AdapterMethods: adapterMethods()}
+	submit := method("submit_python_job", "parsed_model, compiled_code", submitPython)
+	return scope.Library{Macros: macros, Functions: []scope.Method{loadSeed, submit}, AdapterMethods: append(adapterMethods(), submit)}
 }
 
 // dialectAliases returns the default__ forms that write the plugin's SQL already,
@@ -61,21 +62,29 @@ type materialization struct {
 }
 
 func materializations(description *pb.Description) []materialization {
+	// Only an adapter that has the capability is asked to run Python.
+	languages := func(python bool) []string {
+		if python && slices.Contains(description.GetCapabilities(), pb.Capability_CAPABILITY_PYTHON) {
+			return []string{"sql", "python"}
+		}
+		return nil
+	}
+	pythonTests := slices.Contains(description.GetCapabilities(), pb.Capability_CAPABILITY_PYTHON_TESTS)
 	all := []materialization{
 		{name: "view", path: "models/view.sql", run: (*build).view},
-		{name: "table", path: "models/table.sql", run: (*build).table},
-		{name: "incremental", path: "models/incremental/incremental.sql", run: (*build).incremental},
+		{name: "table", path: "models/table.sql", run: (*build).table, languages: languages(true)},
+		{name: "incremental", path: "models/incremental/incremental.sql", run: (*build).incremental, languages: languages(true)},
 		{name: "materialized_view", path: "models/materialized_view.sql", run: (*build).materializedView},
 		{name: "clone", path: "models/clone/clone.sql", run: (*build).clone},
 		{name: "snapshot", path: "snapshots/snapshot.sql", run: (*build).snapshot},
 		{name: "seed", path: "seeds/seed.sql", run: (*build).seed},
-		{name: "test", path: "tests/test.sql", run: (*build).dataTest},
+		{name: "test", path: "tests/test.sql", run: (*build).dataTest, languages: languages(pythonTests)},
 		{name: "unit", path: "tests/unit.sql", run: (*build).unitTest},
 		{name: "function", path: "functions/function.sql", run: (*build).function, languages: []string{"sql", "python", "javascript"}},
 	}
 	for _, declared := range description.GetMaterializations() {
 		all = append(all, materialization{
-			name: declared.GetName(), path: declared.GetName() + ".sql", adapter: description.GetType(),
+			name: declared.GetName(), path: declared.GetName() + ".sql", adapter: description.GetType(), languages: languages(declared.GetPython()),
 			run: func(b *build) []*relation.Relation { return b.declared(declared) },
 		})
 	}

@@ -78,6 +78,9 @@ func (b *build) createShadowed(kind string) bool {
 
 // prepare builds scratch from a query.
 func (b *build) prepare(name string, target, scratch *relation.Relation, sql string, contract *contract) {
+	if target.Kind != relation.KindTable {
+		b.refusePythonRows(target.Kind)
+	}
 	if !b.createShadowed(target.Kind) {
 		b.begin()
 		b.checkContract(contract, sql)
@@ -183,6 +186,9 @@ func (b *build) declared(m *pb.Materialization) []*relation.Relation {
 	if own := m.GetStrategy(); own != "" {
 		key := m.GetIncrementalConfigKey()
 		return b.incrementalBy(strategy{macro: strategyMacro(own), resolved: own}, key == "" || b.node.Config.Bool(key))
+	}
+	if !m.GetPython() {
+		b.refusePythonRows(m.GetName())
 	}
 	target := b.c.This().WithKind(m.GetRelationKind())
 	b.lock(target)

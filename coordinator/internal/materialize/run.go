@@ -188,11 +188,15 @@ func (j *job) materialize(b *build, name string) []*relation.Relation {
 	if !b.check(err) {
 		return nil
 	}
+	if compile.IsPython(b.node) && !b.requirePython() {
+		return nil
+	}
 	if language := b.node.Language; language != "" && !slices.Contains(macro.SupportedLanguages, language) {
 		b.failf("the materialization %q only supports languages %s, and %s is written in %s",
 			name, py.Repr(py.ListOf(macro.SupportedLanguages)), b.node.Name, language)
 		return nil
 	}
+	b.runPythonEphemerals()
 	if run := j.lifecycles[macro.Name]; run != nil && macro.IsBuiltin() {
 		return run(b)
 	}

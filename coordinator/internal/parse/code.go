@@ -43,7 +43,7 @@ func (l *loader) readCode(file *project.File) []*draft {
 	case kind == manifest.TypeSeed:
 		d.RootPath = file.Project.Dir
 		l.configure(d)
-	case file.Extension == ".py" && kind == manifest.TypeModel:
+	case file.Extension == ".py" && kind != manifest.TypeFunction:
 		d.Language = "python"
 		l.readPython(d, file.Text)
 	default:

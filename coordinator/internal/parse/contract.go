@@ -11,6 +11,7 @@ import (
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/yaml"
+	"tenon/sdk/adapterv1"
 )
 
 // setConstraints gives a model its constraints, once it has its columns and config.
@@ -66,7 +67,7 @@ func (l *loader) checkContract(d *draft) {
 		l.report(parseError(d.patchPos, "model '%s' has an enforced contract but no `columns`", d.Name).
 			WithHint("list every column with its `name` and `data_type`"))
 	}
-	if d.Language != "sql" {
+	if d.Language != "sql" && !slices.Contains(l.runtime.Description.GetCapabilities(), adapterv1.Capability_CAPABILITY_PYTHON) {
 		l.report(parseError(d.patchPos, "model '%s' is written in %s, and only a SQL model can have an enforced contract", d.Name, d.Language))
 	}
 	if enforcesConstraints(d.Node) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tenon/coordinator/internal/diag"
+	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/py"
 )
 
@@ -16,11 +17,13 @@ type pythonModel struct {
 	mistakes diag.List
 }
 
-// readPython finds a Python model's refs, sources and config without running it.
+// readPython finds a Python model's or test's refs, sources and config without running it.
 func (l *loader) readPython(d *draft, source string) {
 	start := diag.Pos{File: d.Pos.File, Line: 1}
-	table := treeOf(py.DictOf("materialized", "table"), d.Pos)
-	d.given.entry, d.given.unrenderedEntry = table, table
+	if d.Type == manifest.TypeModel {
+		table := treeOf(py.DictOf("materialized", "table"), d.Pos)
+		d.given.entry, d.given.unrenderedEntry = table, table
+	}
 	model := pythonModel{draft: d}
 	if tokens, err := tokenize(source, start); err != nil {
 		model.mistakes = diag.Flatten(err)
@@ -54,23 +57,29 @@ func (m *pythonModel) checkNoJinja(source string) {
 	}
 }
 
-// checkFunction asks for one `def model(dbt, session)` that ends by returning one value.
+// checkFunction asks for one `def model(dbt, session)` that ends by returning one value, or one `def test(dbt, session)`.
 func (m *pythonModel) checkFunction(tokens []token) {
-	const hint = "write `def model(dbt, session):`, and end it with `return` and one data frame"
+	name, hint := string(m.Type), "write `def model(dbt, session):`, and end it with `return` and one data frame"
+	if m.Type == manifest.TypeTest {
+		hint = "write `def test(dbt, session):` to return the failing rows, or list the file in .dbtignore"
+	}
 	var found []int
 	for i, t := range tokens {
-		if t.is("def") && tokens[i+1].is("model") && tokens[i+2].is("(") {
+		if t.is("def") && tokens[i+1].is(name) && tokens[i+2].is("(") {
 			found = append(found, i)
 		}
 	}
 	if len(found) != 1 {
-		m.refuse(m.Pos, hint, "a Python model must define exactly one function named model, but this has %d", len(found))
+		m.refuse(m.Pos, hint, "a Python %s must define exactly one function named %[1]s, but this has %d", name, len(found))
 		return
 	}
 	def, rest := tokens[found[0]], tokens[found[0]+1:]
 	parameters := splitAtCommas(rest[2:])
 	if len(parameters) != 2 || !parameters[0][0].is("dbt") {
-		m.refuse(def.pos, hint, "the function model must have two parameters: `dbt`, then a session")
+		m.refuse(def.pos, hint, "the function %s must have two parameters: `dbt`, then a session", name)
+	}
+	if m.Type == manifest.TypeTest {
+		return
 	}
 	body := rest[:slices.IndexFunc(rest, func(t token) bool { return t.kind == tokenEnd || t.startsStatement && t.pos.Column <= def.pos.Column })]
 	last, indent := slices.IndexFunc(body, func(t token) bool { return t.is("return") }), 0

@@ -184,6 +184,9 @@ func listFiles(p *Project, set *Set) ([]*File, error) {
 	l := &lister{project: p, log: set.Log, ignore: ignore, walked: map[string][]string{}}
 	var files []*File
 	for _, search := range p.Paths.searches() {
+		if search.role == RoleSingularTest && set.PythonTests {
+			search.extensions = []string{".sql", ".py"}
+		}
 		files = append(files, l.find(search, set.Flags.AllowJinjaFileExtensions)...)
 	}
 	return files, l.mistakes.Err()

@@ -32,6 +32,8 @@ type Set struct {
 	// Quoting and QueryComment are the root project's, which hold for all.
 	Quoting      Quoting
 	QueryComment QueryComment
+	// PythonTests makes data tests of the Python files in the test folders.
+	PythonTests bool
 
 	Invocation *invocation.Invocation
 	Log        *events.Log

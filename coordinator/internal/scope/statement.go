@@ -197,9 +197,6 @@ func functions() []Method {
 		{Name: "store_raw_result", Params: "name, message=none, code=none, rows_affected=none, agate_table=none", Func: func(c *Context, call *Call) (py.Value, error) {
 			return "", c.storeFromJinja(call, &Response{Message: call.Text(1), Code: call.Args[2], RowsAffected: call.Args[3]}, 4)
 		}},
-		{Name: "submit_python_job", Params: "parsed_model, compiled_code", Func: func(c *Context, _ *Call) (py.Value, error) {
-			return nil, diag.New(diag.Runtime, diag.Pos{}, "the %s adapter does not run Python models", c.Runtime.Description.GetType())
-		}},
 	}
 }
 

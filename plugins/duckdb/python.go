@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"tenon/plugins/duckfamily/embedded"
 	"tenon/plugins/duckfamily/pyworker"
 	"tenon/sdk/sqladapter"
 )
@@ -51,5 +52,5 @@ func (c pythonConn) Export(ctx context.Context, query, file string) ([]string, e
 	if err == nil {
 		err = c.link.Exec(ctx, pyworker.ExportSQL(query, file))
 	}
-	return []string{file}, failure(err, query)
+	return []string{file}, embedded.Failure(err, query)
 }

@@ -48,6 +48,9 @@ class config:
     get = staticmethod(lambda key, default=None: config_dict.get(key, default))
     meta_get = staticmethod(lambda key, default=None: meta_dict.get(key, default))
 
+    def __init__(self, *args, **kwargs):
+        """The settings were read when the project was parsed."""
+
 
 class this:
 {%- for part in ['database', 'schema', 'identifier'] %}

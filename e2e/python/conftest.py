@@ -55,7 +55,12 @@ class Project:
 
 
 TARGETS: dict[str, dict[str, object]] = {
-    "duckdb": {"type": "duckdb", "path": "shop.duckdb", "module_paths": ["lib"], "settings": {"TimeZone": "Asia/Tokyo"}},
+    "duckdb": {
+        "type": "duckdb",
+        "path": "shop.duckdb",
+        "module_paths": ["lib"],
+        "settings": {"TimeZone": "Asia/Tokyo"},
+    },
     "lake": {"type": "polars", "catalog_type": "local", "root": "lake", "schema": "main"},
 }
 

@@ -66,7 +66,7 @@ def test_the_session_names_tables_frames_and_macros(duck):
                     session.table("main_side.other").fetchone()[0],
                     session.cursor().sql("select ';'; select count(*) from orders").fetchone()[0],
                     session.sql("from information_schema.tables where table_name = 'other'").shape[0],
-                    session.sql("select hour('2024-01-01 00:00+00'::timestamptz)").fetchone()[0],
+                    session.sql("select hour('2024-01-01 00:00:00+00'::timestamptz)").fetchone()[0],
                 ]
                 try:
                     session.sql("from missing")

@@ -115,9 +115,7 @@ def test_ephemerals_of_either_language_read_each_other(project):
 )
 def test_a_failure_is_told_and_keeps_the_old_rows(project, body, told):
     model = "\n\nimport os\ndef model(dbt, session):\n    {}\n    return result\n"
-    project.write(
-        {"models/source.sql": "select 1 as id", "models/kept.py": model.format("result = dbt.ref('source')")}
-    )
+    project.write({"models/source.sql": "select 1 as id", "models/kept.py": model.format("result = dbt.ref('source')")})
     project.run("run")
     project.write({"models/kept.py": model.format(body)})
     output = project.run("run", code=1)

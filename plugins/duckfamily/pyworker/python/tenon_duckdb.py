@@ -23,7 +23,9 @@ class Runtime:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._loaded: dict[str, str] = {}
-        [[database, schema, zone]] = host.run("select current_database(), current_schema(), current_setting('TimeZone')")
+        [[database, schema, zone]] = host.run(
+            "select current_database(), current_schema(), current_setting('TimeZone')"
+        )
         options = host.job.options
         self._connection = duckdb.connect(config=options["config"] | {"temp_directory": host.job.scratch})
         self._connection.execute(f"attach if not exists ':memory:' as {quote(database)}")
@@ -47,7 +49,9 @@ class Runtime:
             try:
                 result = cursor.register("tenon_result", result).sql("select * from tenon_result")
             except duckdb.InvalidInputException as error:
-                if "not suitable for replacement scans" not in str(error) and "could not be registered" not in str(error):
+                if "not suitable for replacement scans" not in str(error) and "could not be registered" not in str(
+                    error
+                ):
                     raise
                 raise ModelError(
                     f"the function returned {type_name(result)}, which DuckDB cannot make a table of",

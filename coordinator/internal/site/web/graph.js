@@ -50,8 +50,8 @@ class Graph {
 
   fit() {
     const [{ clientWidth, clientHeight }, { width, height }] = [this.canvas, this.size];
-    const margin = 20;
-    this.fitted = clamp(Math.min((clientWidth - 2 * margin) / width, (clientHeight - 2 * margin) / height), 0.001, 1);
+    const [across, down] = this.inline ? [20, 20] : [24, 48];
+    this.fitted = clamp(Math.min((clientWidth - 2 * across) / width, (clientHeight - 2 * down) / height), 0.001, 1);
     this.zoom = this.fitted;
     this.centre = { x: width / 2, y: height / 2 };
     const central = this.boxes.find((box) => box.central);

@@ -2,25 +2,35 @@
 
 /** A larger selection opens with one box for each folder. */
 const MAX_UNFOLDED_NODES = 300;
+const MAX_FOLDERS = 60;
 
 function nodeBox(node) {
   return { node, label: labelOf(node), kind: node.resource_type, color: customColorOf(node), dashed: isHidden(node) || isForeign(node) };
 }
 
-/** Returns the name of the folder, source or package that a node folds into, and its selector. */
-function foldOf(project, node) {
+/** Returns the name of the source, package or folder, at most so deep, that a node folds into, and its selector. */
+function foldOf(project, node, depth) {
   const term = (method, value) => `${method}:${selectable(value)}`;
   if (node.resource_type === "source") return [node.source_name, term("source", node.source_name)];
   if (node.package_name !== project.name) return [node.package_name, term("package", node.package_name)];
   if (SELECTOR_METHODS.has(node.resource_type)) return [kindOf(node).many, term("resource_type", node.resource_type)];
-  const folder = folderOf(node).join("/");
-  return [folder, term("path", folder)];
+  const parts = folderOf(node).slice(0, depth);
+  // The subfolders of a shallower folder have boxes of their own.
+  return [parts.join("/"), term("path", [...parts, ...(parts.length < depth ? ["*.*"] : [])].join("/"))];
 }
 
+/** Folds nodes into the deepest folders that are still few enough to read. */
 function folderBoxes(project, nodes) {
-  return [...grouped(nodes, (node) => foldOf(project, node)[1])].map(([selector, members]) => ({
-    members, selector, label: `${foldOf(project, members[0])[0]} · ${members.length}`, kind: members[0].resource_type,
-  }));
+  const deepest = nodes.reduce((most, node) => Math.max(most, folderOf(node).length), 1);
+  let boxes = [];
+  for (let depth = 1; depth <= deepest; depth++) {
+    const folds = grouped(nodes, (node) => foldOf(project, node, depth)[1]);
+    if (folds.size > MAX_FOLDERS && depth > 2 && boxes.length > 1) break;
+    boxes = [...folds].map(([selector, members]) => ({
+      members, selector, label: `${foldOf(project, members[0], depth)[0]} · ${members.length}`, kind: members[0].resource_type,
+    }));
+  }
+  return boxes;
 }
 
 /** Gives boxes the edges of the nodes that they stand for. */
@@ -67,6 +77,7 @@ class LineagePage {
     this.grain = h("span");
     this.card = h("aside", { class: "picked", hidden: true });
     this.graph = new Graph({ choose: (box) => this.describe(box), open: (box) => location.assign(this.addressOf(box)) });
+    this.graph.element.prepend(h("div", { class: "extent" }, this.status, this.grain));
     this.graph.element.append(this.card);
     this.element = h("div", { class: "lineage-page" },
       h("h1", { class: "unseen" }, "Lineage"),
@@ -74,7 +85,7 @@ class LineagePage {
         field("select", "Select", "+orders+  tag:daily  source:shop+2"),
         field("exclude", "Exclude", "path:models/staging"),
         h("button", { class: "button primary" }, "Show")),
-      h("div", { class: "filters" }, this.kindFilters(), this.status, this.grain),
+      h("div", { class: "filters" }, this.kindFilters()),
       this.graph.element);
     this.update();
   }
@@ -124,7 +135,7 @@ class LineagePage {
   }
 
   addressOf(box) {
-    return box.node ? addressOf(box.node) : lineageAddress(box.selector, { by: "nodes" });
+    return box.node ? addressOf(box.node) : lineageAddress(box.selector);
   }
 
   describe(box) {

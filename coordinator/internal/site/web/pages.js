@@ -15,7 +15,7 @@ function overviewPage(project, packageName) {
   const tiles = [...KINDS].filter(([kind]) => byKind.has(kind)).map(([kind, { one, many }]) => {
     const count = byKind.get(kind).length;
     return h("a", { href: address("list", kind, { package: packageName }) },
-      h("strong", null, count.toLocaleString("en")), h("span", null, kindMark({ resource_type: kind }), count === 1 ? one : many));
+      kindMark({ resource_type: kind }), h("strong", null, count.toLocaleString("en")), " ", count === 1 ? one : many);
   });
   const { adapter_type: adapter, generated_at: generated } = project.metadata;
   const isRoot = !packageName || packageName === project.name;

@@ -32,7 +32,8 @@ class Project {
     this.assets = new Map(Object.entries(assets ?? {}));
 
     const all = SECTIONS.flatMap((section) => Object.values(manifest[section] ?? {}))
-      .filter((node) => KINDS.has(node.resource_type) && node.config?.enabled !== false);
+      .filter((node) => KINDS.has(node.resource_type) && node.config?.enabled !== false)
+      .filter((node) => !isForeign(node) || !/^(analysis|operation)\./.test(node.unique_id));
     this.byId = new Map(all.map((node) => [node.unique_id, node]));
     this.parents = new Map();
     this.children = new Map();

@@ -2,15 +2,17 @@
 
 class SelectorError extends Error {}
 
-function wildcard(pattern) {
-  const source = pattern.replace(/[.+^${}()|[\]\\]/g, "\\$&").replace(/\*+/g, ".*").replaceAll("?", ".");
+/** Compiles a pattern whose stars stand for any number of the given character. */
+function wildcard(pattern, character = ".") {
+  const source = pattern.replace(/[.+^${}()|[\]\\]/g, "\\$&")
+    .replace(/\*+|\?/g, (mark) => (mark === "?" ? "." : mark === "*" ? `${character}*` : ".*"));
   const expression = new RegExp(`^${source}$`);
   return (text) => text != null && expression.test(text);
 }
 
-/** Matches a dotted path and all that lies under it. */
-function underPath(pattern, separator) {
-  const [whole, below] = [wildcard(pattern), wildcard(`${pattern}${separator}*`)];
+/** Matches a path and all that lies under it. */
+function underPath(pattern, separator, character) {
+  const [whole, below] = [wildcard(pattern, character), wildcard(`${pattern}${separator}**`, character)];
   return (path) => whole(path) || below(path);
 }
 
@@ -23,7 +25,7 @@ function matchFqn(value) {
 
 function matchSource(value) {
   const parts = value.split(".");
-  const tests = (parts.length > 2 ? parts : ["*", parts[0], parts[1] ?? "*"]).map(wildcard);
+  const tests = (parts.length > 2 ? parts : ["*", parts[0], parts[1] ?? "*"]).map((part) => wildcard(part));
   return (node) => node.resource_type === "source"
     && [node.package_name, node.source_name, node.name].every((name, i) => tests[i](name));
 }
@@ -50,7 +52,7 @@ const fileNameOf = (node) => (node.original_file_path ?? "").split(/[\\/]/).at(-
 const SELECTOR_METHODS = new Map(Object.entries({
   fqn: matchFqn,
   tag: matchAny((node) => tagsOf(node)),
-  path: matchAny((node) => [...folderOf(node), fileNameOf(node)].join("/"), (value) => underPath(value.replace(/^\.\/|\/$/g, ""), "/")),
+  path: matchAny((node) => [...folderOf(node), fileNameOf(node)].join("/"), (value) => underPath(value.replace(/^\.\/|\/$/g, ""), "/", "[^/]")),
   file: matchAny((node) => [fileNameOf(node), fileNameOf(node).replace(/\.\w+$/, "")]),
   package: (value, project) => matchAny((node) => node.package_name)(value === "this" ? project.name : value),
   resource_type: matchAny((node) => node.resource_type),

@@ -50,7 +50,7 @@ class Tree {
       const parent = path.reduce((branch, step) => {
         const fields = typeof step === "string" ? { label: step } : step;
         if (!branch.branches.has(fields.label)) {
-          const open = branch === root && (fields.first || view === "Database");
+          const open = view === "Database" ? branch === root : fields.first || branch.first && fields.label === "models";
           branch.children.push({ ...fields, open, parent: branch, branches: new Map(), children: [] });
           branch.branches.set(fields.label, branch.children.at(-1));
         }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"tenon/coordinator/internal/completion"
 	"tenon/coordinator/internal/console"
 	"tenon/coordinator/internal/engine"
 	"tenon/coordinator/internal/events"
@@ -22,6 +23,10 @@ import (
 // Main runs the command that the process was started with and returns its exit code.
 func Main() int {
 	env := environment()
+	if len(os.Args) > 2 && os.Args[1] == completion.Request {
+		completion.Answer(context.Background(), os.Stdout, os.Args[2:], env)
+		return engine.ExitOK
+	}
 	line, err := options.Parse(os.Args[1:], env)
 	switch {
 	case err != nil:
@@ -32,6 +37,13 @@ func Main() int {
 		return engine.ExitOK
 	case line.Help:
 		fmt.Print(line.HelpText())
+		return engine.ExitOK
+	case line.Command.Which == "completion":
+		script, err := completion.Script(line.Text("shell"))
+		if err != nil {
+			return refuse(err)
+		}
+		fmt.Print(script)
 		return engine.ExitOK
 	}
 	dir, err := os.Getwd()

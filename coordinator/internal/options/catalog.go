@@ -214,6 +214,7 @@ var commands = []*Command{
 		targetPath,
 		{Name: "clean_project_files_only", fallback: true, env: true, help: "refuse to delete outside the project"},
 	}},
+	{Name: "completion", Which: "completion", summary: "Print the completion script for bash, zsh or fish", argument: "shell"},
 	{Name: "plugin list", Which: "plugin list", summary: "List the installed adapters"},
 	{Name: "plugin test", Which: "plugin test", summary: "Run the conformance kit on the profile's adapter", argument: "binary", options: []*Option{
 		{Name: "only", kind: list, placeholder: "NAME", help: "run only these groups or cases"},

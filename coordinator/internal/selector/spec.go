@@ -73,7 +73,8 @@ type Term struct {
 	Pos diag.Pos
 }
 
-func methods() []string {
+// Methods lists the names that may stand before the colon of a term.
+func Methods() []string {
 	return []string{
 		"access", "config", "exposure", "file", "fqn", "group", "metric", "package", "path", "resource_type", "result",
 		"saved_query", "selector", "semantic_model", "source", "source_status", "state", "tag", "test_name", "test_type",
@@ -167,9 +168,9 @@ func impliedMethod(value string) string {
 // term checks the pieces of what the user knows as text.
 func (p pieces) term(text string, pos diag.Pos) (*Term, error) {
 	names := strings.Split(p.method, ".")
-	if !slices.Contains(methods(), names[0]) {
+	if !slices.Contains(Methods(), names[0]) {
 		return nil, diag.New(diag.Runtime, pos, "'%s' is not a valid method name, in the selector %q", names[0], text).
-			WithHint("the methods are %s", strings.Join(methods(), ", ")).Suggest(names[0], methods())
+			WithHint("the methods are %s", strings.Join(Methods(), ", ")).Suggest(names[0], Methods())
 	}
 	if p.at && p.children {
 		return nil, diag.New(diag.Runtime, pos, `the selector %q has both "@" before it and "+" after it`, text).

@@ -24,7 +24,7 @@ const (
 // fetchArchive downloads and unpacks a .tar.gz, and returns the folder of the package in it.
 func (j *job) fetchArchive(ctx context.Context, address string) (string, error) {
 	return once(&j.checkouts, address, func() (pkg string, err error) {
-		err = j.download(ctx, address, func(body io.Reader) error {
+		err = j.client.Get(ctx, address, func(body io.Reader) error {
 			dir, err := os.MkdirTemp(j.staging, "archive-")
 			if err == nil {
 				// One level down, since a temporary folder is closed to other users.

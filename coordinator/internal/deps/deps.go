@@ -9,11 +9,11 @@ package deps
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 	"sync"
 
 	"tenon/coordinator/internal/atomicfile"
+	"tenon/coordinator/internal/download"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/globals"
 	"tenon/coordinator/internal/project"
@@ -37,7 +37,7 @@ type job struct {
 	log      *events.Log
 	env      map[string]string
 	renderer *globals.Renderer
-	client   *http.Client
+	client   *download.Client
 	// versionCheck keeps out the hub's versions that need another dbt.
 	versionCheck bool
 	// staging is the folder that downloads go into.
@@ -51,9 +51,9 @@ func Run(ctx context.Context, set *project.Set, options Options) error {
 	inv := set.Invocation
 	j := &job{
 		root: set.Root, log: set.Log, env: inv.Env, versionCheck: inv.Flags.VersionCheck,
-		renderer: set.Globals.SecretRenderer(set.CLIVars), client: newClient(inv.Env),
+		renderer: set.Globals.SecretRenderer(set.CLIVars), client: download.New(inv.Env, set.Log),
 	}
-	defer j.client.CloseIdleConnections()
+	defer j.client.Close()
 
 	entries, file, err := project.ReadPackageList(j.root.Dir, "")
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"tenon/coordinator/internal/diag"
+	"tenon/coordinator/internal/download"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/invocation"
 	"tenon/coordinator/internal/py"
@@ -61,11 +62,11 @@ func (j *job) fetchListing(ctx context.Context, name string) (*listing, error) {
 		return nil, fmt.Errorf("DBT_PACKAGE_HUB_URL is not an address: %w", errors.Unwrap(err))
 	}
 	var found listing
-	err = j.download(ctx, address, func(body io.Reader) error {
+	err = j.client.Get(ctx, address, func(body io.Reader) error {
 		return json.NewDecoder(io.LimitReader(body, maxListingBytes)).Decode(&found)
 	})
 	switch {
-	case errors.Is(err, errNotFound):
+	case errors.Is(err, download.ErrNotFound):
 		return nil, diag.New(diag.Runtime, diag.Pos{}, "the package %s was not found on the hub", name).
 			WithHint("check its owner and name at %s", withoutCredentials(cmp.Or(j.env["DBT_PACKAGE_HUB_URL"], defaultHub)))
 	case err != nil || found.RedirectName == "" && found.RedirectNamespace == "":

@@ -197,14 +197,19 @@ func (m *Manifest) missing(key lookupKey, from string, ref Ref) error {
 		return mistake
 	}
 	var names, versions []string
+	knownPackage := ref.Package == "" || key.kind != TypeModel
 	for other, nodes := range m.index.enabled {
 		if other.kind != key.kind {
 			continue
 		}
 		names = append(names, other.name)
+		knownPackage = knownPackage || slices.ContainsFunc(nodes, func(node *Node) bool { return node.Package == ref.Package })
 		if node := nodes[0]; node.Name == ref.Name && node.IsVersioned() && other.name != node.Name {
 			versions = append(versions, strings.TrimPrefix(other.name, node.Name+".v"))
 		}
+	}
+	if !knownPackage {
+		return mistake.WithHint("no models of '%s' are loaded: install that package, or give that project a `manifest` in dependencies.yml", ref.Package)
 	}
 	if len(versions) > 0 {
 		slices.Sort(versions)

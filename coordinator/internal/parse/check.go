@@ -21,6 +21,14 @@ func (l *loader) check() {
 	for _, group := range l.manifest.Groups {
 		groups = append(groups, group.Name)
 	}
+	for _, node := range l.foreign {
+		if node.Group != "" {
+			groups = addNew(groups, node.Group)
+		}
+		if !node.Model.DeprecationDate.IsZero() {
+			l.warnOfDeprecation(&draft{Node: node})
+		}
+	}
 	slices.Sort(groups)
 	sound := slices.DeleteFunc(slices.Clone(l.drafts), func(d *draft) bool { return d.dropped || d.broken || !d.Config.Enabled() })
 	for _, d := range sound {
@@ -77,11 +85,14 @@ func (l *loader) warnOfDeprecation(d *draft) {
 	kind, tense := upcomingDeprecation, "will be"
 	if d.Model.DeprecationDate.Before(l.projects.Invocation.StartedAt) {
 		kind, tense = deprecatedReference, "was"
+	}
+	// Another project's model is not ours to remove.
+	if kind == deprecatedReference && d.project != nil {
 		l.warn(d.patchPos, deprecatedModel, events.Data{"model_name": d.Name, "model_version": version, "deprecation_date": date},
 			"model '%s' has passed its deprecation date of %s; disable or remove it", d.SearchName(), date)
 	}
 	for _, id := range l.manifest.Children(d.UniqueID) {
-		if child := l.manifest.Node(id); child.Model != nil {
+		if child := l.manifest.Node(id); child.Model != nil && child.OriginalFilePath != "" {
 			l.warn(child.Pos, kind, events.Data{
 				"model_name": child.Name, "ref_model_package": d.Package, "ref_model_name": d.Name, "ref_model_version": version,
 				"ref_model_latest_version": py.Str(d.Model.LatestVersion), "ref_model_deprecation_date": date,

@@ -22,6 +22,7 @@ func (l *loader) link() {
 			enabled = append(enabled, d.Node)
 		}
 	}
+	l.addForeignModels()
 	l.manifest.IndexNames()
 	for _, node := range enabled {
 		l.linkNode(node)

@@ -11,7 +11,7 @@
 //     resources of their own (sources.go, exposures.go, metrics.go and so on).
 //  4. Generic tests are made (tests.go), and every draft gets its relation's
 //     name and its rendered descriptions (finish.go).
-//  5. Refs become edges (link.go), and the whole is checked (check.go).
+//  5. Other projects' models are added (foreign.go), refs become edges (link.go), and the whole is checked (check.go).
 //
 // A mistake never stops a step: it is reported, and what can be kept of the
 // resource is kept, so that one run shows all mistakes and none that follows
@@ -19,6 +19,7 @@
 package parse
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"strings"
@@ -30,6 +31,7 @@ import (
 	"tenon/coordinator/internal/manifest"
 	"tenon/coordinator/internal/project"
 	"tenon/coordinator/internal/scope"
+	"tenon/coordinator/internal/upstream"
 )
 
 // loader is the state of one parse.
@@ -59,6 +61,9 @@ type loader struct {
 	// suggestions counts the searches for a likely name.
 	suggestions int
 	semantics   semanticIndex
+	// upstreams holds the other projects that refs can reach, and foreign the nodes that stand for their models.
+	upstreams []upstream.Project
+	foreign   []*manifest.Node
 }
 
 // Load parses the files, which are those of project.ReadFiles. It gives the
@@ -74,12 +79,13 @@ func Load(ctx context.Context, rt *scope.Runtime, files []*project.File) (_ *man
 		l.manifest.Rules.Restricted[p.Name] = p.RestrictAccess
 	}
 
+	upstreams := l.startUpstreams()
 	l.loadMacros(files)
 	properties := l.readFiles(files)
 	l.applyProperties(properties)
 	l.makeTests()
 	l.each(len(l.drafts), func(i int) { l.finish(l.drafts[i]) })
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(upstreams.Wait(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	l.link()

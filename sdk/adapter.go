@@ -74,6 +74,12 @@ type Caller interface {
 	Call(ctx context.Context, request *adapterv1.CallRequest) (*adapterv1.Value, error)
 }
 
+// Declarer is a Target whose description has `read_config_keys`.
+type Declarer interface {
+	// Declare is called before a session's first batch.
+	Declare(relations []*adapterv1.Declared)
+}
+
 // SecretKeeper is a Target that knows of secrets besides its secret keys' values.
 type SecretKeeper interface {
 	Secrets() []string

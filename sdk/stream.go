@@ -51,7 +51,7 @@ func (s *Service) Session(stream adapterv1.AdapterService_SessionServer) error {
 // servedSession ties a stream to an author's Session.
 type servedSession struct {
 	stream   adapterv1.AdapterService_SessionServer
-	target   Target
+	target   *openTarget
 	readOnly bool
 	// node and expendable hold from one request to the next.
 	node       *adapterv1.Node
@@ -103,6 +103,9 @@ func (s *servedSession) answer(ctx context.Context, request *adapterv1.SessionRe
 	}
 	var done *adapterv1.BatchDone
 	if err := guard(func() error {
+		if declarer, ok := s.target.Target.(Declarer); ok && len(request.GetDeclared()) > 0 {
+			declarer.Declare(request.GetDeclared())
+		}
 		if s.session == nil {
 			s.session = s.target.NewSession(s.readOnly)
 		}

@@ -367,7 +367,10 @@ type SessionRequest struct {
 	// The project's own views. They stand as `expendable` in each Publish,
 	// AlterColumns and Materialize, of this batch and of later ones, that lists
 	// none. Empty keeps the list before.
-	Expendable    []*Relation `protobuf:"bytes,10,rep,name=expendable,proto3" json:"expendable,omitempty"`
+	Expendable []*Relation `protobuf:"bytes,10,rep,name=expendable,proto3" json:"expendable,omitempty"`
+	// The relations whose nodes set one of the description's `read_config_keys`, and
+	// the sources that have `external`. Only the stream's first request has them.
+	Declared      []*Declared `protobuf:"bytes,70,rep,name=declared,proto3" json:"declared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -444,6 +447,76 @@ func (x *SessionRequest) GetExpendable() []*Relation {
 	return nil
 }
 
+func (x *SessionRequest) GetDeclared() []*Declared {
+	if x != nil {
+		return x.Declared
+	}
+	return nil
+}
+
+// What a project says of how a relation is stored.
+type Declared struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Relation *Relation              `protobuf:"bytes,1,opt,name=relation,proto3" json:"relation,omitempty"`
+	// Those of `read_config_keys` that the node sets.
+	Config *ValueMap `protobuf:"bytes,2,opt,name=config,proto3" json:"config,omitempty"`
+	// A source's `external`.
+	External      *ValueMap `protobuf:"bytes,3,opt,name=external,proto3" json:"external,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Declared) Reset() {
+	*x = Declared{}
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Declared) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Declared) ProtoMessage() {}
+
+func (x *Declared) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Declared.ProtoReflect.Descriptor instead.
+func (*Declared) Descriptor() ([]byte, []int) {
+	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Declared) GetRelation() *Relation {
+	if x != nil {
+		return x.Relation
+	}
+	return nil
+}
+
+func (x *Declared) GetConfig() *ValueMap {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *Declared) GetExternal() *ValueMap {
+	if x != nil {
+		return x.External
+	}
+	return nil
+}
+
 // Each batch gets any number of `rows` and `notice` replies, then one `done`.
 type SessionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -459,7 +532,7 @@ type SessionResponse struct {
 
 func (x *SessionResponse) Reset() {
 	*x = SessionResponse{}
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[7]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -471,7 +544,7 @@ func (x *SessionResponse) String() string {
 func (*SessionResponse) ProtoMessage() {}
 
 func (x *SessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[7]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -484,7 +557,7 @@ func (x *SessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionResponse.ProtoReflect.Descriptor instead.
 func (*SessionResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{7}
+	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SessionResponse) GetKind() isSessionResponse_Kind {
@@ -555,7 +628,7 @@ type FetchedRows struct {
 
 func (x *FetchedRows) Reset() {
 	*x = FetchedRows{}
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[8]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -567,7 +640,7 @@ func (x *FetchedRows) String() string {
 func (*FetchedRows) ProtoMessage() {}
 
 func (x *FetchedRows) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[8]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -580,7 +653,7 @@ func (x *FetchedRows) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchedRows.ProtoReflect.Descriptor instead.
 func (*FetchedRows) Descriptor() ([]byte, []int) {
-	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{8}
+	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FetchedRows) GetOperation() int32 {
@@ -609,7 +682,7 @@ type BatchDone struct {
 
 func (x *BatchDone) Reset() {
 	*x = BatchDone{}
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[9]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -621,7 +694,7 @@ func (x *BatchDone) String() string {
 func (*BatchDone) ProtoMessage() {}
 
 func (x *BatchDone) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[9]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -634,7 +707,7 @@ func (x *BatchDone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchDone.ProtoReflect.Descriptor instead.
 func (*BatchDone) Descriptor() ([]byte, []int) {
-	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{9}
+	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *BatchDone) GetResults() []*Result {
@@ -667,7 +740,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[10]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +752,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[10]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +765,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{10}
+	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Node) GetUniqueId() string {
@@ -734,7 +807,7 @@ type RenderRequest struct {
 
 func (x *RenderRequest) Reset() {
 	*x = RenderRequest{}
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[11]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -746,7 +819,7 @@ func (x *RenderRequest) String() string {
 func (*RenderRequest) ProtoMessage() {}
 
 func (x *RenderRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[11]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -759,7 +832,7 @@ func (x *RenderRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderRequest.ProtoReflect.Descriptor instead.
 func (*RenderRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{11}
+	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RenderRequest) GetTargetId() string {
@@ -793,7 +866,7 @@ type RenderResponse struct {
 
 func (x *RenderResponse) Reset() {
 	*x = RenderResponse{}
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[12]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +878,7 @@ func (x *RenderResponse) String() string {
 func (*RenderResponse) ProtoMessage() {}
 
 func (x *RenderResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[12]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +891,7 @@ func (x *RenderResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderResponse.ProtoReflect.Descriptor instead.
 func (*RenderResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{12}
+	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RenderResponse) GetResults() []*Result {
@@ -842,7 +915,7 @@ type CallRequest struct {
 
 func (x *CallRequest) Reset() {
 	*x = CallRequest{}
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[13]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -854,7 +927,7 @@ func (x *CallRequest) String() string {
 func (*CallRequest) ProtoMessage() {}
 
 func (x *CallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[13]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -867,7 +940,7 @@ func (x *CallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallRequest.ProtoReflect.Descriptor instead.
 func (*CallRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{13}
+	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CallRequest) GetTargetId() string {
@@ -915,7 +988,7 @@ type CallResponse struct {
 
 func (x *CallResponse) Reset() {
 	*x = CallResponse{}
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[14]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1000,7 @@ func (x *CallResponse) String() string {
 func (*CallResponse) ProtoMessage() {}
 
 func (x *CallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[14]
+	mi := &file_tenon_adapter_v1_adapter_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1013,7 @@ func (x *CallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallResponse.ProtoReflect.Descriptor instead.
 func (*CallResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{14}
+	return file_tenon_adapter_v1_adapter_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CallResponse) GetFailure() *Failure {
@@ -983,7 +1056,7 @@ const file_tenon_adapter_v1_adapter_proto_rawDesc = "" +
 	"\fCloseRequest\x12\x1b\n" +
 	"\ttarget_id\x18\x01 \x01(\tR\btargetId\"D\n" +
 	"\rCloseResponse\x123\n" +
-	"\afailure\x18\x01 \x01(\v2\x19.tenon.adapter.v1.FailureR\afailure\"\x89\x02\n" +
+	"\afailure\x18\x01 \x01(\v2\x19.tenon.adapter.v1.FailureR\afailure\"\xc1\x02\n" +
 	"\x0eSessionRequest\x12\x1b\n" +
 	"\ttarget_id\x18\x01 \x01(\tR\btargetId\x12\x1b\n" +
 	"\tread_only\x18\x02 \x01(\bR\breadOnly\x12*\n" +
@@ -995,7 +1068,12 @@ const file_tenon_adapter_v1_adapter_proto_rawDesc = "" +
 	"\n" +
 	"expendable\x18\n" +
 	" \x03(\v2\x1a.tenon.adapter.v1.RelationR\n" +
-	"expendable\"\x9b\x01\n" +
+	"expendable\x126\n" +
+	"\bdeclared\x18F \x03(\v2\x1a.tenon.adapter.v1.DeclaredR\bdeclared\"\xae\x01\n" +
+	"\bDeclared\x126\n" +
+	"\brelation\x18\x01 \x01(\v2\x1a.tenon.adapter.v1.RelationR\brelation\x122\n" +
+	"\x06config\x18\x02 \x01(\v2\x1a.tenon.adapter.v1.ValueMapR\x06config\x126\n" +
+	"\bexternal\x18\x03 \x01(\v2\x1a.tenon.adapter.v1.ValueMapR\bexternal\"\x9b\x01\n" +
 	"\x0fSessionResponse\x123\n" +
 	"\x04rows\x18\x01 \x01(\v2\x1d.tenon.adapter.v1.FetchedRowsH\x00R\x04rows\x12\x18\n" +
 	"\x06notice\x18\x02 \x01(\tH\x00R\x06notice\x121\n" +
@@ -1049,7 +1127,7 @@ func file_tenon_adapter_v1_adapter_proto_rawDescGZIP() []byte {
 	return file_tenon_adapter_v1_adapter_proto_rawDescData
 }
 
-var file_tenon_adapter_v1_adapter_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_tenon_adapter_v1_adapter_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_tenon_adapter_v1_adapter_proto_goTypes = []any{
 	(*DescribeRequest)(nil),  // 0: tenon.adapter.v1.DescribeRequest
 	(*DescribeResponse)(nil), // 1: tenon.adapter.v1.DescribeResponse
@@ -1058,66 +1136,71 @@ var file_tenon_adapter_v1_adapter_proto_goTypes = []any{
 	(*CloseRequest)(nil),     // 4: tenon.adapter.v1.CloseRequest
 	(*CloseResponse)(nil),    // 5: tenon.adapter.v1.CloseResponse
 	(*SessionRequest)(nil),   // 6: tenon.adapter.v1.SessionRequest
-	(*SessionResponse)(nil),  // 7: tenon.adapter.v1.SessionResponse
-	(*FetchedRows)(nil),      // 8: tenon.adapter.v1.FetchedRows
-	(*BatchDone)(nil),        // 9: tenon.adapter.v1.BatchDone
-	(*Node)(nil),             // 10: tenon.adapter.v1.Node
-	(*RenderRequest)(nil),    // 11: tenon.adapter.v1.RenderRequest
-	(*RenderResponse)(nil),   // 12: tenon.adapter.v1.RenderResponse
-	(*CallRequest)(nil),      // 13: tenon.adapter.v1.CallRequest
-	(*CallResponse)(nil),     // 14: tenon.adapter.v1.CallResponse
-	nil,                      // 15: tenon.adapter.v1.OpenRequest.EnvironmentEntry
-	(*Description)(nil),      // 16: tenon.adapter.v1.Description
-	(*ValueMap)(nil),         // 17: tenon.adapter.v1.ValueMap
-	(*Failure)(nil),          // 18: tenon.adapter.v1.Failure
-	(*Operation)(nil),        // 19: tenon.adapter.v1.Operation
-	(*Relation)(nil),         // 20: tenon.adapter.v1.Relation
-	(*Rows)(nil),             // 21: tenon.adapter.v1.Rows
-	(*Result)(nil),           // 22: tenon.adapter.v1.Result
-	(*PluginValue)(nil),      // 23: tenon.adapter.v1.PluginValue
-	(*Value)(nil),            // 24: tenon.adapter.v1.Value
+	(*Declared)(nil),         // 7: tenon.adapter.v1.Declared
+	(*SessionResponse)(nil),  // 8: tenon.adapter.v1.SessionResponse
+	(*FetchedRows)(nil),      // 9: tenon.adapter.v1.FetchedRows
+	(*BatchDone)(nil),        // 10: tenon.adapter.v1.BatchDone
+	(*Node)(nil),             // 11: tenon.adapter.v1.Node
+	(*RenderRequest)(nil),    // 12: tenon.adapter.v1.RenderRequest
+	(*RenderResponse)(nil),   // 13: tenon.adapter.v1.RenderResponse
+	(*CallRequest)(nil),      // 14: tenon.adapter.v1.CallRequest
+	(*CallResponse)(nil),     // 15: tenon.adapter.v1.CallResponse
+	nil,                      // 16: tenon.adapter.v1.OpenRequest.EnvironmentEntry
+	(*Description)(nil),      // 17: tenon.adapter.v1.Description
+	(*ValueMap)(nil),         // 18: tenon.adapter.v1.ValueMap
+	(*Failure)(nil),          // 19: tenon.adapter.v1.Failure
+	(*Operation)(nil),        // 20: tenon.adapter.v1.Operation
+	(*Relation)(nil),         // 21: tenon.adapter.v1.Relation
+	(*Rows)(nil),             // 22: tenon.adapter.v1.Rows
+	(*Result)(nil),           // 23: tenon.adapter.v1.Result
+	(*PluginValue)(nil),      // 24: tenon.adapter.v1.PluginValue
+	(*Value)(nil),            // 25: tenon.adapter.v1.Value
 }
 var file_tenon_adapter_v1_adapter_proto_depIdxs = []int32{
-	16, // 0: tenon.adapter.v1.DescribeResponse.description:type_name -> tenon.adapter.v1.Description
-	17, // 1: tenon.adapter.v1.OpenRequest.profile:type_name -> tenon.adapter.v1.ValueMap
-	15, // 2: tenon.adapter.v1.OpenRequest.environment:type_name -> tenon.adapter.v1.OpenRequest.EnvironmentEntry
-	18, // 3: tenon.adapter.v1.OpenResponse.failure:type_name -> tenon.adapter.v1.Failure
-	17, // 4: tenon.adapter.v1.OpenResponse.values:type_name -> tenon.adapter.v1.ValueMap
-	18, // 5: tenon.adapter.v1.OpenResponse.warnings:type_name -> tenon.adapter.v1.Failure
-	18, // 6: tenon.adapter.v1.CloseResponse.failure:type_name -> tenon.adapter.v1.Failure
-	10, // 7: tenon.adapter.v1.SessionRequest.node:type_name -> tenon.adapter.v1.Node
-	19, // 8: tenon.adapter.v1.SessionRequest.operations:type_name -> tenon.adapter.v1.Operation
-	20, // 9: tenon.adapter.v1.SessionRequest.expendable:type_name -> tenon.adapter.v1.Relation
-	8,  // 10: tenon.adapter.v1.SessionResponse.rows:type_name -> tenon.adapter.v1.FetchedRows
-	9,  // 11: tenon.adapter.v1.SessionResponse.done:type_name -> tenon.adapter.v1.BatchDone
-	21, // 12: tenon.adapter.v1.FetchedRows.rows:type_name -> tenon.adapter.v1.Rows
-	22, // 13: tenon.adapter.v1.BatchDone.results:type_name -> tenon.adapter.v1.Result
-	17, // 14: tenon.adapter.v1.Node.config:type_name -> tenon.adapter.v1.ValueMap
-	10, // 15: tenon.adapter.v1.RenderRequest.node:type_name -> tenon.adapter.v1.Node
-	19, // 16: tenon.adapter.v1.RenderRequest.operations:type_name -> tenon.adapter.v1.Operation
-	22, // 17: tenon.adapter.v1.RenderResponse.results:type_name -> tenon.adapter.v1.Result
-	23, // 18: tenon.adapter.v1.CallRequest.receiver:type_name -> tenon.adapter.v1.PluginValue
-	24, // 19: tenon.adapter.v1.CallRequest.arguments:type_name -> tenon.adapter.v1.Value
-	17, // 20: tenon.adapter.v1.CallRequest.keywords:type_name -> tenon.adapter.v1.ValueMap
-	18, // 21: tenon.adapter.v1.CallResponse.failure:type_name -> tenon.adapter.v1.Failure
-	24, // 22: tenon.adapter.v1.CallResponse.value:type_name -> tenon.adapter.v1.Value
-	0,  // 23: tenon.adapter.v1.AdapterService.Describe:input_type -> tenon.adapter.v1.DescribeRequest
-	2,  // 24: tenon.adapter.v1.AdapterService.Open:input_type -> tenon.adapter.v1.OpenRequest
-	4,  // 25: tenon.adapter.v1.AdapterService.Close:input_type -> tenon.adapter.v1.CloseRequest
-	6,  // 26: tenon.adapter.v1.AdapterService.Session:input_type -> tenon.adapter.v1.SessionRequest
-	11, // 27: tenon.adapter.v1.AdapterService.Render:input_type -> tenon.adapter.v1.RenderRequest
-	13, // 28: tenon.adapter.v1.AdapterService.Call:input_type -> tenon.adapter.v1.CallRequest
-	1,  // 29: tenon.adapter.v1.AdapterService.Describe:output_type -> tenon.adapter.v1.DescribeResponse
-	3,  // 30: tenon.adapter.v1.AdapterService.Open:output_type -> tenon.adapter.v1.OpenResponse
-	5,  // 31: tenon.adapter.v1.AdapterService.Close:output_type -> tenon.adapter.v1.CloseResponse
-	7,  // 32: tenon.adapter.v1.AdapterService.Session:output_type -> tenon.adapter.v1.SessionResponse
-	12, // 33: tenon.adapter.v1.AdapterService.Render:output_type -> tenon.adapter.v1.RenderResponse
-	14, // 34: tenon.adapter.v1.AdapterService.Call:output_type -> tenon.adapter.v1.CallResponse
-	29, // [29:35] is the sub-list for method output_type
-	23, // [23:29] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	17, // 0: tenon.adapter.v1.DescribeResponse.description:type_name -> tenon.adapter.v1.Description
+	18, // 1: tenon.adapter.v1.OpenRequest.profile:type_name -> tenon.adapter.v1.ValueMap
+	16, // 2: tenon.adapter.v1.OpenRequest.environment:type_name -> tenon.adapter.v1.OpenRequest.EnvironmentEntry
+	19, // 3: tenon.adapter.v1.OpenResponse.failure:type_name -> tenon.adapter.v1.Failure
+	18, // 4: tenon.adapter.v1.OpenResponse.values:type_name -> tenon.adapter.v1.ValueMap
+	19, // 5: tenon.adapter.v1.OpenResponse.warnings:type_name -> tenon.adapter.v1.Failure
+	19, // 6: tenon.adapter.v1.CloseResponse.failure:type_name -> tenon.adapter.v1.Failure
+	11, // 7: tenon.adapter.v1.SessionRequest.node:type_name -> tenon.adapter.v1.Node
+	20, // 8: tenon.adapter.v1.SessionRequest.operations:type_name -> tenon.adapter.v1.Operation
+	21, // 9: tenon.adapter.v1.SessionRequest.expendable:type_name -> tenon.adapter.v1.Relation
+	7,  // 10: tenon.adapter.v1.SessionRequest.declared:type_name -> tenon.adapter.v1.Declared
+	21, // 11: tenon.adapter.v1.Declared.relation:type_name -> tenon.adapter.v1.Relation
+	18, // 12: tenon.adapter.v1.Declared.config:type_name -> tenon.adapter.v1.ValueMap
+	18, // 13: tenon.adapter.v1.Declared.external:type_name -> tenon.adapter.v1.ValueMap
+	9,  // 14: tenon.adapter.v1.SessionResponse.rows:type_name -> tenon.adapter.v1.FetchedRows
+	10, // 15: tenon.adapter.v1.SessionResponse.done:type_name -> tenon.adapter.v1.BatchDone
+	22, // 16: tenon.adapter.v1.FetchedRows.rows:type_name -> tenon.adapter.v1.Rows
+	23, // 17: tenon.adapter.v1.BatchDone.results:type_name -> tenon.adapter.v1.Result
+	18, // 18: tenon.adapter.v1.Node.config:type_name -> tenon.adapter.v1.ValueMap
+	11, // 19: tenon.adapter.v1.RenderRequest.node:type_name -> tenon.adapter.v1.Node
+	20, // 20: tenon.adapter.v1.RenderRequest.operations:type_name -> tenon.adapter.v1.Operation
+	23, // 21: tenon.adapter.v1.RenderResponse.results:type_name -> tenon.adapter.v1.Result
+	24, // 22: tenon.adapter.v1.CallRequest.receiver:type_name -> tenon.adapter.v1.PluginValue
+	25, // 23: tenon.adapter.v1.CallRequest.arguments:type_name -> tenon.adapter.v1.Value
+	18, // 24: tenon.adapter.v1.CallRequest.keywords:type_name -> tenon.adapter.v1.ValueMap
+	19, // 25: tenon.adapter.v1.CallResponse.failure:type_name -> tenon.adapter.v1.Failure
+	25, // 26: tenon.adapter.v1.CallResponse.value:type_name -> tenon.adapter.v1.Value
+	0,  // 27: tenon.adapter.v1.AdapterService.Describe:input_type -> tenon.adapter.v1.DescribeRequest
+	2,  // 28: tenon.adapter.v1.AdapterService.Open:input_type -> tenon.adapter.v1.OpenRequest
+	4,  // 29: tenon.adapter.v1.AdapterService.Close:input_type -> tenon.adapter.v1.CloseRequest
+	6,  // 30: tenon.adapter.v1.AdapterService.Session:input_type -> tenon.adapter.v1.SessionRequest
+	12, // 31: tenon.adapter.v1.AdapterService.Render:input_type -> tenon.adapter.v1.RenderRequest
+	14, // 32: tenon.adapter.v1.AdapterService.Call:input_type -> tenon.adapter.v1.CallRequest
+	1,  // 33: tenon.adapter.v1.AdapterService.Describe:output_type -> tenon.adapter.v1.DescribeResponse
+	3,  // 34: tenon.adapter.v1.AdapterService.Open:output_type -> tenon.adapter.v1.OpenResponse
+	5,  // 35: tenon.adapter.v1.AdapterService.Close:output_type -> tenon.adapter.v1.CloseResponse
+	8,  // 36: tenon.adapter.v1.AdapterService.Session:output_type -> tenon.adapter.v1.SessionResponse
+	13, // 37: tenon.adapter.v1.AdapterService.Render:output_type -> tenon.adapter.v1.RenderResponse
+	15, // 38: tenon.adapter.v1.AdapterService.Call:output_type -> tenon.adapter.v1.CallResponse
+	33, // [33:39] is the sub-list for method output_type
+	27, // [27:33] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_tenon_adapter_v1_adapter_proto_init() }
@@ -1128,7 +1211,7 @@ func file_tenon_adapter_v1_adapter_proto_init() {
 	file_tenon_adapter_v1_description_proto_init()
 	file_tenon_adapter_v1_operations_proto_init()
 	file_tenon_adapter_v1_types_proto_init()
-	file_tenon_adapter_v1_adapter_proto_msgTypes[7].OneofWrappers = []any{
+	file_tenon_adapter_v1_adapter_proto_msgTypes[8].OneofWrappers = []any{
 		(*SessionResponse_Rows)(nil),
 		(*SessionResponse_Notice)(nil),
 		(*SessionResponse_Done)(nil),
@@ -1139,7 +1222,7 @@ func file_tenon_adapter_v1_adapter_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_adapter_v1_adapter_proto_rawDesc), len(file_tenon_adapter_v1_adapter_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -282,9 +282,12 @@ type Description struct {
 	Methods    []string     `protobuf:"bytes,14,rep,name=methods,proto3" json:"methods,omitempty"`
 	ValueTypes []*ValueType `protobuf:"bytes,15,rep,name=value_types,json=valueTypes,proto3" json:"value_types,omitempty"`
 	// The placeholder for bound values in Execute, such as "%s".
-	BindingChar   string `protobuf:"bytes,16,opt,name=binding_char,json=bindingChar,proto3" json:"binding_char,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	BindingChar string `protobuf:"bytes,16,opt,name=binding_char,json=bindingChar,proto3" json:"binding_char,omitempty"`
+	// Config keys that the plugin needs in order to read a relation. If it names
+	// any, each session is told of them in SessionRequest's `declared`.
+	ReadConfigKeys []string `protobuf:"bytes,70,rep,name=read_config_keys,json=readConfigKeys,proto3" json:"read_config_keys,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Description) Reset() {
@@ -427,6 +430,13 @@ func (x *Description) GetBindingChar() string {
 		return x.BindingChar
 	}
 	return ""
+}
+
+func (x *Description) GetReadConfigKeys() []string {
+	if x != nil {
+		return x.ReadConfigKeys
+	}
+	return nil
 }
 
 type Naming struct {
@@ -1044,7 +1054,7 @@ var File_tenon_adapter_v1_description_proto protoreflect.FileDescriptor
 
 const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\n" +
-	"\"tenon/adapter/v1/description.proto\x12\x10tenon.adapter.v1\x1a\x1ctenon/adapter/v1/types.proto\"\x89\a\n" +
+	"\"tenon/adapter/v1/description.proto\x12\x10tenon.adapter.v1\x1a\x1ctenon/adapter/v1/types.proto\"\xb3\a\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12+\n" +
@@ -1065,7 +1075,8 @@ const file_tenon_adapter_v1_description_proto_rawDesc = "" +
 	"\amethods\x18\x0e \x03(\tR\amethods\x12<\n" +
 	"\vvalue_types\x18\x0f \x03(\v2\x1b.tenon.adapter.v1.ValueTypeR\n" +
 	"valueTypes\x12!\n" +
-	"\fbinding_char\x18\x10 \x01(\tR\vbindingChar\x1a]\n" +
+	"\fbinding_char\x18\x10 \x01(\tR\vbindingChar\x12(\n" +
+	"\x10read_config_keys\x18F \x03(\tR\x0ereadConfigKeys\x1a]\n" +
 	"\x10ConstraintsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x123\n" +
 	"\x05value\x18\x02 \x01(\x0e2\x1d.tenon.adapter.v1.EnforcementR\x05value:\x028\x01\"\xbe\x04\n" +

@@ -225,7 +225,7 @@ func (s *Session) exchange(batch []*Result, release bool) (*adapterv1.BatchDone,
 			return nil, s.target.callError(s.ctx, err)
 		}
 		s.stream, s.cancel = stream, cancel
-		request.TargetId, request.ReadOnly = s.target.id, s.readOnly
+		request.TargetId, request.ReadOnly, request.Declared = s.target.id, s.readOnly, s.target.Declared
 	}
 	// At io.EOF the stream has ended, and receiving tells why.
 	if err := s.stream.Send(request); err != nil && !errors.Is(err, io.EOF) {

@@ -23,6 +23,8 @@ type Target struct {
 	*Plugin
 	// Warnings tell what looks wrong in the profile but does not stop the run.
 	Warnings diag.List
+	// Declared goes to each session that connects after it is set.
+	Declared []*adapterv1.Declared
 
 	id     string
 	values *adapterv1.ValueMap

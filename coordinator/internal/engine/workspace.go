@@ -72,6 +72,9 @@ func (w *workspace) load() (err error) {
 		return err
 	}
 	w.runtime.SetManifest(w.manifest)
+	if err := w.declareStorage(); err != nil {
+		return err
+	}
 	w.compiler = compile.New(w.runtime)
 	w.compiler.SkipCTEs = w.Line.Value("inject_ephemeral_ctes") == false
 	w.runner = materialize.New(w.runtime, w.compiler)
@@ -180,10 +183,11 @@ func (w *workspace) deferToState() error {
 		return refuse("--defer and `clone` need an earlier run's manifest.json").WithHint("name its folder with --state or --defer-state")
 	}
 	earlier, err := state.Manifest()
-	if err == nil {
-		w.manifest.Defer(earlier)
+	if err != nil {
+		return err
 	}
-	return err
+	w.manifest.Defer(earlier)
+	return w.declareStorage()
 }
 
 func (w *workspace) artifactPath(name string) string {

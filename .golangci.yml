@@ -13,6 +13,10 @@ linters:
     - unconvert
     - wastedassign
   settings:
+    errcheck:
+      # It returns the mistake that it recorded, so that a hint can be added.
+      exclude-functions:
+        - (*tenon/sdk.Mistakes).Add
     misspell:
       mode: restricted
     nolintlint:

@@ -130,7 +130,7 @@ func KindOf(err error) Kind {
 	return Runtime
 }
 
-// Recover, when deferred, turns a panic into an internal error in *err.
+// Recover turns a panic into an internal error in *err. It must be deferred.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
 		*err = New(Internal, Pos{}, "tenon failed in %s: %v", panicSite(), cause).

@@ -47,7 +47,7 @@ func (w *workspace) build() error {
 	if err != nil {
 		return err
 	}
-	j := job{lines: true, projectHooks: true, writes: true, work: func(t turn, result *artifact.Result) error {
+	j := job{order: afterParents, lines: true, projectHooks: true, writes: true, work: func(t turn, result *artifact.Result) error {
 		if t.node.Type == manifest.TypeExposure || t.node.Type == manifest.TypeSavedQuery {
 			result.Status, result.Message = artifact.NoOp, "NO-OP"
 			return nil

@@ -34,7 +34,7 @@ func (b *build) offerSeedTable() {
 func (b *build) loadByMacros(existing *relation.Relation, fullRefresh bool, count int64) {
 	model, rows := b.c.Value("model"), b.seedTable()
 	var created py.Value
-	var inserted py.Value = ""
+	inserted := py.Value("")
 	if existing == nil {
 		created = b.call("create_csv_table", model, rows)
 	} else {

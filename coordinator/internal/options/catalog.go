@@ -93,6 +93,7 @@ var global = []*Option{
 	{Name: "send_anonymous_usage_stats", fallback: false, env: true, project: true},
 
 	{Name: "log_cache_events", fallback: false, env: true, refusal: "the relation cache emits no events"},
+	{Name: "recorder_mode", kind: text, env: true, refusal: "it records and replays the calls of dbt's Python"},
 	{Name: "macro_debugging", fallback: false, env: true, refusal: "it needs Python's debugger"},
 	{Name: "show_resource_report", fallback: false, env: true, refusal: "use --record-timing-info, or the shell's time command"},
 	{Name: "use_v2_parser", fallback: false, env: true, project: true, refusal: "tenon has one parser"},

@@ -12,7 +12,7 @@ import json
 import warnings
 from pathlib import Path
 
-from dbt_common.clients import jinja
+from dbt_common.clients import jinja  # type: ignore[import-not-found]
 
 FOLDER = Path(__file__).parent
 SIGNS = str.maketrans("␊␍␉", "\n\r\t")

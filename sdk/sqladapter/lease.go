@@ -72,6 +72,9 @@ type claims struct {
 	read         time.Time
 }
 
+// newHolder gives SQL for a text that no other claim has. It needs no escapes.
+func newHolder() string { return "'" + rand.Text() + "'" }
+
 func (l *Leases) term() time.Duration { return cmp.Or(l.Term, defaultLeaseTerm) }
 
 // lease waits for a relation, and looks it up. The lease's statements go straight
@@ -88,7 +91,7 @@ func (p *Plan) lease(relation *adapterv1.Relation) {
 	}
 	l := &lease{
 		Leases: p.Leases, name: p.Name(relation), table: p.Name(Sibling(relation, LeasesTable, "table")),
-		key: p.Text(p.Stored(relation).GetIdentifier()), holder: p.Text(rand.Text()), stop: func() {},
+		key: p.Text(p.Stored(relation).GetIdentifier()), holder: newHolder(), stop: func() {},
 	}
 	// It is noted first, since a claim may land even if its statement fails.
 	s.leases = append(s.leases, l)
@@ -165,6 +168,8 @@ func (l *lease) acquire(ctx context.Context, conn Conn, notify func(string)) err
 			if claimed, err = false, conn.Run(ctx, l.writing("0")); err != nil {
 				return err
 			}
+			// Another session's pruning may have chosen that row, and would take a new claim with it.
+			l.holder = newHolder()
 		case !told:
 			told = true
 			notify(fmt.Sprintf("Waiting for %s, which another run is writing. If that run has died, its lease ends within %s.", l.name, l.term()))
@@ -221,6 +226,17 @@ func (l *lease) look(ctx context.Context, conn Conn) (seen claims, err error) {
 	return seen, err
 }
 
+// renew is claim for a lease that is held. One that lands after the last has run
+// out does not count, since another session may have taken the relation in between.
+func (l *lease) renew(ctx context.Context, conn Conn) error {
+	statement, answered := l.claiming()
+	err := conn.Run(ctx, statement)
+	if l.fresh() {
+		answered(err)
+	}
+	return err
+}
+
 // fresh reports whether the claim is sure to be live.
 func (l *lease) fresh() bool { return time.Since(*l.renewed.Load()) < l.term() }
 
@@ -246,7 +262,7 @@ func (l *lease) keepAlive(connect Connector) {
 			}
 			// A lapsed lease is left to confirm, which also finds out about failures here.
 			if l.fresh() {
-				_ = withConnection(ctx, connect, func(conn Conn) error { return l.claim(ctx, conn) })
+				_ = withConnection(ctx, connect, func(conn Conn) error { return l.renew(ctx, conn) })
 			}
 		}
 	})

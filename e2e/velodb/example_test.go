@@ -10,15 +10,11 @@ import (
 
 	"tenon/e2e/harness"
 	"tenon/sdk/conformance"
-	"tenon/sdk/conformance/conformancetest"
 )
 
 func TestConformance(t *testing.T) {
 	w := newWarehouse(t)
-	conformancetest.Run(t, conformance.Options{
-		Binary: harness.Binary(t, "tenon-adapter-velodb"), Tenon: harness.Binary(t, "tenon"),
-		Profile: w.Profile, SQL: conformance.SQL{Grantee: w.grantee},
-	})
+	w.Conform(t, "tenon-adapter-velodb", conformance.SQL{Grantee: w.grantee})
 }
 
 func TestExample(t *testing.T) {

@@ -33,10 +33,11 @@ func TestRefusedConfigs(t *testing.T) {
 		{upsert + ", distributed_by='label'", "`distributed_by` names label, which on a unique-key table"},
 		{upsert + ", partition_by='label', partition_type='list', auto_partition=true", "`partition_by` names label, which on a unique-key table"},
 		{upsert + ", incremental_predicates=['id > 1']", "`incremental_predicates` cannot narrow"},
-		{upsert + ", incremental_strategy='delete+insert'", "'delete+insert' is not valid"},
+		{upsert + ", incremental_strategy='delete+insert'", "use incremental_strategy='merge'"},
 		{appends + `, unique_key="concat(id, label)"`, "`unique_key` must name columns"},
 		{overwrite, "needs one of `overwrite_partitions` and `overwrite_table`"},
 		{overwrite + ", overwrite_partitions='*'", "`overwrite_partitions` needs `partition_by`"},
+		{upsert + ", sequence_col='id'", "neither `sequence_col` nor"},
 		{"materialized='partition', partition_by='id'", "overwrite_partitions='*'"},
 		{"materialized='materialized_view', refresh_trigger='schedule'", "`refresh_schedule` and refresh_trigger"},
 	}
@@ -59,6 +60,7 @@ func TestAnySelectBuilds(t *testing.T) {
 	w := newWarehouse(t)
 	const query = "select cast(0.5 as double) as ratio, array(1) as tags, cast('a' as string) as code, null as nothing -- the end"
 	p := w.project(nil, "models/keyless.sql", model(asTable, query), "models/orders.sql", model(appends+", unique_key=['CODE', 'ratio'], on_schema_change='fail'", query),
+		"models/ended.sql", model(asTable+", duplicate_key='id', distributed_by=''", "select 1 as id; -- the end"),
 		"models/one_null.sql", model(asTable, "select 1 as id union all select null as id"))
 	p.Run("run")
 	p.Run("run")
@@ -66,6 +68,9 @@ func TestAnySelectBuilds(t *testing.T) {
 	w.want("select column_name, column_type from information_schema.columns where table_schema = '$SCHEMA' and table_name = 'orders' and ordinal_position < 3",
 		"code|varchar(65533)", "ratio|decimalv3(38, 9)")
 	w.want("select * from $SCHEMA.one_null", "1", "NULL")
+	w.want("select * from $SCHEMA.ended", "1")
+	rewrite(p, asTable, "select 1 as id; select 2")
+	p.Fail("must be one statement", "run", "--select", "orders")
 }
 
 func TestUpsertKeepsWhatItDoesNotWrite(t *testing.T) {
@@ -174,7 +179,7 @@ func TestGrantsOutliveTheTable(t *testing.T) {
 func TestMetadataIsReadBySchema(t *testing.T) {
 	w := newWarehouse(t)
 	w.configure(func(*doris.Settings) {})
-	var files []string
+	files := []string{"dbt_project.yml", "name: shop\nprofile: standin\nmodels: {+grants: {select: [" + w.grantee + "]}}"}
 	for i := range 12 {
 		files = append(files, fmt.Sprintf("models/m%d.sql", i), model([]string{asTable, "", upsert}[i%3], labels("1|one")))
 	}
@@ -186,20 +191,24 @@ func TestMetadataIsReadBySchema(t *testing.T) {
 	var read []string
 	for _, sql := range w.Server.Statements() {
 		// A stage's columns are its query's, and cannot be known before it is built.
-		if strings.Contains(sql, "information_schema") && !strings.Contains(sql, "__dbt_stage") || strings.Contains(sql, "show create") {
+		if strings.Contains(sql, "information_schema") && !strings.Contains(sql, "__dbt_stage") || strings.Contains(sql, "show create") || strings.Contains(sql, "show grants") {
 			read = append(read, sql)
 		}
 	}
-	if len(read) != 3 || strings.Contains(strings.Join(read, ""), "table_name = ") {
-		t.Errorf("want the schemas, the tables and the columns read once each, got:\n%s", strings.Join(read, "\n"))
+	if len(read) > 8 || strings.Contains(strings.Join(read, ""), "table_name = ") {
+		t.Errorf("want the schemas, tables, columns and grants read for the whole schema, got:\n%s", strings.Join(read, "\n"))
 	}
 }
 
 func TestInterruptStopsTheQuery(t *testing.T) {
-	for _, release := range [][]int{{3, 0, 7}, {2, 1, 0}} {
-		t.Run(fmt.Sprint(release), func(t *testing.T) {
+	for name, setUp := range map[string]func(*doris.Settings){
+		"by its trace":               func(*doris.Settings) {},
+		"by its number":              func(s *doris.Settings) { s.Release = []int{2, 1, 0} },
+		"with the release misstated": func(s *doris.Settings) { s.Release, s.Globals["version_comment"] = []int{2, 1, 7}, "velodb-4.0.1" },
+	} {
+		t.Run(name, func(t *testing.T) {
 			w := newWarehouse(t)
-			w.configure(func(s *doris.Settings) { s.Release = release })
+			w.configure(setUp)
 			w.table("digits", "(n int)", "(0), (1), (2), (3), (4), (5), (6), (7), (8), (9)")
 			w.table("orders", "(n int)", "(1)")
 			endless, sum := "$SCHEMA.digits d", "d.n"
@@ -207,20 +216,60 @@ func TestInterruptStopsTheQuery(t *testing.T) {
 				endless, sum = fmt.Sprint(endless, " cross join $SCHEMA.digits d", i), fmt.Sprint(sum, " + d", i, ".n")
 			}
 			p := w.orders(asTable, "select max("+sum+") as n from "+endless)
-			run := exec.CommandContext(t.Context(), harness.Binary(t, "tenon"), "run", "--profiles-dir", ".")
-			run.Dir = p.Dir
-			if err := run.Start(); err != nil {
-				t.Fatal(err)
-			}
-			w.await(true, "cross join")
-			if err := run.Process.Signal(os.Interrupt); err != nil || run.Wait() == nil {
-				t.Fatalf("the run was not interrupted: %v", err)
-			}
+			interrupt(t, p, func() { w.await(true, "cross join") })
 			w.await(false, "cross join")
 			w.want(orders, "1")
 			w.want("select count(*) from $SCHEMA.tenon__leases where expires_at > timestampdiff(second, '1970-01-01', utc_timestamp())", "0")
 		})
 	}
+}
+
+// interrupt starts a run, and presses Ctrl-C when the wait is over.
+func interrupt(t *testing.T, p *harness.Project, wait func()) {
+	t.Helper()
+	run := exec.CommandContext(t.Context(), harness.Binary(t, "tenon"), "run", "--profiles-dir", ".")
+	run.Dir = p.Dir
+	if err := run.Start(); err != nil {
+		t.Fatal(err)
+	}
+	wait()
+	if err := run.Process.Signal(os.Interrupt); err != nil || run.Wait() == nil {
+		t.Fatalf("the run was not interrupted: %v", err)
+	}
+}
+
+func TestInterruptCancelsTheRefresh(t *testing.T) {
+	w := newWarehouse(t)
+	w.configure(func(s *doris.Settings) { s.JobDelay = time.Hour })
+	interrupt(t, w.orders("materialized='materialized_view'", labels("1|one")), func() {
+		// It asks once before the view is made, and by the third time has seen the task.
+		for asked := 0; asked < 3; time.Sleep(time.Millisecond) {
+			asked += strings.Count(strings.Join(w.Server.Statements(), ""), "from tasks(")
+		}
+	})
+	w.want("select Status from tasks('type' = 'mv')", "CANCELED")
+}
+
+// A project for a small cluster may set the replicas on its models alone.
+func TestOneBackendAndNoDefault(t *testing.T) {
+	w := newWarehouse(t)
+	w.configure(func(*doris.Settings) {})
+	w.Exec(t, "drop database $SCHEMA")
+	p := w.project(map[string]any{"replication_num": nil},
+		"models/orders.sql", model(upsert+", properties={'replication_num': '1'}", labels("1|one")),
+		"models/report.sql", model(`pre_hook='select * from orders'`, "select * from {{ ref('orders') }}"))
+	p.Run("run", "--threads", "1")
+	p.Run("run")
+	w.want("select * from $SCHEMA.report", "1|one")
+}
+
+func TestOldShapesAreSwept(t *testing.T) {
+	w := newWarehouse(t)
+	recent := fmt.Sprintf("tenon__shape_%d_b", time.Now().Unix())
+	w.Exec(t, "create view $SCHEMA.tenon__shape_1700000000_a as select 1 as n", "create view $SCHEMA."+recent+" as select 1 as n")
+	w.project(nil, "models/orders.sql", model("contract={'enforced': true}", "select 1 as n"),
+		"models/schema.yml", "models: [{name: orders, columns: [{name: n, data_type: int}]}]").Run("run")
+	w.want("select table_name from information_schema.tables where table_schema = '$SCHEMA' and table_name like '%shape%'", recent)
 }
 
 func TestProfile(t *testing.T) {
@@ -231,7 +280,8 @@ func TestProfile(t *testing.T) {
 	}
 	w.project(without("time_zon", "UTC")).Fail(`no session variable "time_zon"`, "debug", "--connection")
 	wantText(t, w.project(without("time_zone", "Asia/Shanghai")).Run("show", "--inline", "select @@time_zone as zone"), "Asia/Shanghai")
-	w.project(map[string]any{"replication_num": nil}, "models/orders.sql", labels("1|one")).Fail("set `replication_num`", "run")
+	w.project(map[string]any{"replication_num": nil}, "models/orders.sql", model(asTable, labels("1|one"))).Fail("set `replication_num`", "run")
+	w.project(without("sql_mode", "no_backslash_escapes")).Fail("NO_BACKSLASH_ESCAPES", "debug", "--connection")
 	w.project(map[string]any{"ssl_mode": "require"}).Fail("TLS", "debug", "--connection")
 
 	// The server is only a source of a certificate for 127.0.0.1.

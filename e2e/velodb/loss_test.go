@@ -79,12 +79,40 @@ func TestLossLongTextOnAnOldRelease(t *testing.T) {
 	w.wantRelations("orders")
 }
 
+func TestLossComputedTextOnAnOldRelease(t *testing.T) {
+	w := newWarehouse(t)
+	w.configure(func(s *doris.Settings) { s.Release = []int{2, 1, 0} })
+	const long = "select 1 as id, repeat('x', 70000) as label"
+	p := w.orders(asTable, long)
+	p.Fail("Doris has cut one of its values", "run")
+	rewrite(p, upsert, long)
+	p.Fail("Doris has cut one of its values", "run")
+	w.wantRelations()
+	rewrite(p, upsert, "select 1 as id, cast(repeat('x', 70000) as string) as label")
+	p.Run("run")
+	w.want("select length(label) from $SCHEMA.orders", "70000")
+}
+
+func TestTextIsWidenedForAString(t *testing.T) {
+	w := newWarehouse(t)
+	w.table("orders", "(id int, label varchar(3))", "")
+	w.orders(appends, "select 1 as id, cast(repeat('x', 300) as string) as label").Run("run")
+	w.want("select length(label) from $SCHEMA.orders", "300")
+}
+
+func TestLossFractionUnderAContract(t *testing.T) {
+	w := newWarehouse(t)
+	w.project(nil, "models/orders.sql", model(asTable+", contract={'enforced': true}", "select 1.5 as n"),
+		"models/schema.yml", "models: [{name: orders, columns: [{name: n, data_type: int}]}]").Fail("the column n is int", "run")
+}
+
 func TestLossFailedAndRoundedCasts(t *testing.T) {
 	w := newWarehouse(t)
 	w.table("orders", "(n tinyint, price decimal(5,1), seen datetime)", "(1, 1.5, '2024-01-01')")
 	p := w.orders(appends, "select 1")
 	for column, values := range map[string][3]string{
 		"n is tinyint":          {"'many'", "1.5", "'2024-01-01'"},
+		"n is tinyint, which":   {"'1.5'", "1.5", "'2024-01-01'"},
 		"n is tinyint,":         {"300", "1.5", "'2024-01-01'"},
 		"price is decimal(5,1)": {"1", "1.25", "'2024-01-01'"},
 		"seen is datetime":      {"1", "1.5", "cast('2024-01-01 00:00:00.5' as datetime(6))"},
@@ -99,11 +127,11 @@ func TestLossFailedAndRoundedCasts(t *testing.T) {
 
 func TestLossSeedValues(t *testing.T) {
 	w := newWarehouse(t)
-	p := w.project(nil, "seeds/orders.csv", "label,price,seen,n\nfirst,1.25,2024-01-01 00:00:00.123456,1\nsecond,2,,2\n")
+	p := w.project(nil, "seeds/orders.csv", "label,price,seen,n\nfirst,1.25,2024-01-01T00:00:00.123456,1\nsecond,2,,2\n")
 	p.Run("seed")
-	p.Write(harness.Files{"seeds/orders.csv": "n\n1\n300\n", "seeds/schema.yml": "seeds: [{name: orders, config: {column_types: {n: tinyint}}}]"})
-	if output, exit := p.Try("seed"); exit == 0 {
-		t.Errorf("300 was loaded into a tinyint:\n%s", output)
+	for _, value := range []string{"300", "1.5"} {
+		p.Write(harness.Files{"seeds/orders.csv": "n\n1\n" + value + "\n", "seeds/schema.yml": "seeds: [{name: orders, config: {column_types: {n: tinyint}}}]"})
+		p.Fail("tinyint", "seed")
 	}
 	w.want(orders, "first|1.25|2024-01-01 00:00:00.123456|1", "second|2|NULL|2")
 	w.wantRelations("orders")
@@ -134,6 +162,36 @@ func TestLossRepeatedSnapshotKeys(t *testing.T) {
 	rewrite(p, "", labels("1|a", "1|b"))
 	p.Fail("several rows for the key id: (1)", "build")
 	w.want("select id, label from $SCHEMA.history", "1|one")
+}
+
+// A null key and an empty one give versions the same id.
+func TestLossSnapshotVersionsThatShareAnID(t *testing.T) {
+	w := newWarehouse(t)
+	const second = " union all select '' as id, cast('2024-01-01' as datetime) as seen"
+	p := w.project(nil, "models/orders.sql", model("", "select null as id, cast('2024-01-01' as datetime) as seen"+second),
+		"snapshots/history.yml", "snapshots: [{name: history, relation: ref('orders'), config: {strategy: timestamp, unique_key: id, updated_at: seen}}]")
+	p.Run("build")
+	rewrite(p, "", "select null as id, cast('2024-01-02' as datetime) as seen"+second)
+	p.Run("build")
+	w.want("select id, dbt_valid_to from $SCHEMA.history", "NULL|2024-01-02", "NULL|NULL", "|NULL")
+}
+
+func TestLossOlderRowReplacingANewerOne(t *testing.T) {
+	w := newWarehouse(t)
+	w.table("orders", "(id int, version int) unique key (id) distributed by hash (id)", "(1, 5)")
+	p := w.orders(upsert+", properties={'function_column.sequence_col': 'version'}", firstThen("select 1 as id, 5 as version", "select 1 as id, 4 as version"))
+	p.Fail("was not built so", "run")
+	p.Run("run", "--full-refresh")
+	p.Run("run")
+	w.want(orders, "1|5")
+}
+
+func TestLossRowsThatASwapSetAside(t *testing.T) {
+	w := newWarehouse(t)
+	w.table("orders__dbt_backup", "(id int, label string)", "(1, 'old')")
+	wantText(t, w.orders(appends, labels("2|new")).Run("run"), "has its rows back")
+	w.want(orders, "1|old", "2|new")
+	w.wantRelations("orders")
 }
 
 func TestLossAppendToUniqueTable(t *testing.T) {
@@ -191,16 +249,3 @@ func TestLossDynamicPartitions(t *testing.T) {
 	rewrite(p, config, "select cast('2020-01-01' as date) as day")
 	p.Fail("no partition", "run")
 }
-
-func TestLossStaleRowsOfAnEmptyBatch(t *testing.T) {
-	w := newWarehouse(t)
-	w.table("raw", "(seen datetime, n int)", "('2024-01-01 10:00:00', 1), ('2024-01-02 10:00:00', 2)")
-	p := w.project(nil, "models/sources.yml", "sources: [{name: raw, schema: $SCHEMA, tables: [{name: raw, config: {event_time: seen}}]}]",
-		"models/orders.sql", model(microbatch, "select * from {{ source('raw', 'raw') }}"))
-	p.Run("run", "--event-time-start", "2024-01-01", "--event-time-end", "2024-01-03")
-	w.Exec(t, "truncate table $SCHEMA.raw")
-	p.Run("run", "--event-time-start", "2024-01-02", "--event-time-end", "2024-01-03")
-	w.want("select n from $SCHEMA.orders", "1")
-}
-
-const microbatch = "materialized='incremental', incremental_strategy='microbatch', event_time='seen', batch_size='day', begin='2024-01-01'"

@@ -1,7 +1,6 @@
 package velodb
 
 import (
-	"cmp"
 	"database/sql"
 	"fmt"
 	"maps"
@@ -75,14 +74,11 @@ func (w *warehouse) configure(change func(*doris.Settings)) {
 // project makes a project from pairs of path and text, on a profile with those keys besides.
 func (w *warehouse) project(keys map[string]any, files ...string) *harness.Project {
 	w.t.Helper()
-	target := *w.Target
-	target.Profile = maps.Clone(w.Profile)
-	maps.Copy(target.Profile, keys)
 	written := harness.Files{}
 	for i := 0; i < len(files); i += 2 {
 		written[files[i]] = files[i+1]
 	}
-	return target.NewProject(w.t, written)
+	return w.With(keys).NewProject(w.t, written)
 }
 
 // orders makes a project whose one model has that name.
@@ -115,10 +111,10 @@ func (w *warehouse) wantColumns(name string, columns ...string) {
 	w.want("select ordinal_position, column_name, column_type, column_key from information_schema.columns where table_schema = '$SCHEMA' and table_name = '"+name+"'", columns...)
 }
 
-// wantRelations checks all that the schema holds but the leases.
+// wantRelations checks all that the schema holds but tenon's own bookkeeping.
 func (w *warehouse) wantRelations(names ...string) {
 	w.t.Helper()
-	w.want("select table_name from information_schema.tables where table_schema = '$SCHEMA' and table_name <> 'tenon__leases'", names...)
+	w.want("select table_name from information_schema.tables where table_schema = '$SCHEMA' and left(table_name, 7) <> 'tenon__'", names...)
 }
 
 // await waits until the stand-in is, or is not, at a statement that holds the text.
@@ -142,9 +138,7 @@ const (
 	orders  = "select * from $SCHEMA.orders"
 )
 
-func model(config, query string) string {
-	return "{{ config(" + cmp.Or(config, "materialized='view'") + ") }}\n" + query + "\n"
-}
+var model, firstThen, wantText = harness.Model, harness.FirstThen, harness.WantText
 
 // labels selects rows, such as "1|one", of an id and a label.
 func labels(rows ...string) string {
@@ -154,18 +148,4 @@ func labels(rows ...string) string {
 		selects[i] = fmt.Sprintf("select cast(%s as int) as id, '%s' as label", id, label)
 	}
 	return strings.Join(selects, " union all ")
-}
-
-// firstThen gives one query on a first build and another afterwards.
-func firstThen(first, then string) string {
-	return "{% if is_incremental() %}" + then + "{% else %}" + first + "{% endif %}"
-}
-
-func wantText(t *testing.T, output string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(output, text) {
-			t.Errorf("want %q in:\n%s", text, output)
-		}
-	}
 }

@@ -4,9 +4,10 @@
 // from a profile (connect.go, conn.go) and keeps what it has read of each schema
 // (catalog.go). Doris has no transactions to lean on, so most operations are a
 // series of statements of which each depends on the last: dialect.go hands them
-// to a work, whose methods are in table.go, publish.go, fold.go, snapshot.go,
-// alter.go, materialized_view.go and annotate.go. config.go reads a node's
-// config, and types.go knows which values survive a change of type.
+// to a work, whose methods are in table.go, seed.go, publish.go, lock.go, fold.go,
+// microbatch.go, snapshot.go, alter.go, materialized_view.go, grants.go and
+// comments.go. config.go reads a node's config, types.go reads types, shape.go
+// finds those of a query, and fit.go knows which values survive a change of type.
 package velodb
 
 import (
@@ -66,24 +67,20 @@ func (Adapter) Describe(profileType string) *adapterv1.Description {
 				"text": "string", "integer": "int", "bigint": "bigint", "float": "double", "decimal": "decimal",
 				"boolean": "boolean", "date": "date", "timestamp": "datetime(6)", "time": "varchar(32)",
 			},
+			// Doris would move a time with an offset into the session's zone.
+			Zoneless: true,
 		},
 		ProfileKeys: sdk.ProfileKeys[profile](),
 		ConfigKeys:  slices.Concat(sdk.ConfigKeys[tableConfig](), sdk.ConfigKeys[refreshConfig]()),
 		MacroFiles:  sdk.MacroFiles(macros),
-		Capabilities: []adapterv1.Capability{
-			adapterv1.Capability_CAPABILITY_VIEWS, adapterv1.Capability_CAPABILITY_SCHEMAS,
-			adapterv1.Capability_CAPABILITY_RELATION_EDITS, adapterv1.Capability_CAPABILITY_LOCKS,
-			adapterv1.Capability_CAPABILITY_DESCRIBE_QUERY, adapterv1.Capability_CAPABILITY_INCREMENTAL,
-			adapterv1.Capability_CAPABILITY_ALTER_COLUMNS, adapterv1.Capability_CAPABILITY_SNAPSHOTS,
-			adapterv1.Capability_CAPABILITY_MATERIALIZED_VIEWS, adapterv1.Capability_CAPABILITY_GRANTS,
-			adapterv1.Capability_CAPABILITY_COMMENTS, adapterv1.Capability_CAPABILITY_CATALOG,
-			adapterv1.Capability_CAPABILITY_RENDER, adapterv1.Capability_CAPABILITY_CONTRACTS,
-		},
+		Capabilities: sqladapter.Capabilities(
+			adapterv1.Capability_CAPABILITY_LOCKS, adapterv1.Capability_CAPABILITY_MATERIALIZED_VIEWS,
+			adapterv1.Capability_CAPABILITY_GRANTS, adapterv1.Capability_CAPABILITY_CATALOG),
 		Incremental: &adapterv1.Incremental{
 			Strategies:        []string{strategyAppend, strategyMerge, strategyOverwrite, strategyMicrobatch},
 			DefaultWithKey:    strategyMerge,
 			DefaultWithoutKey: strategyAppend,
-			AliasesWithKey:    map[string]string{strategyOverwrite: strategyMerge},
+			AliasesWithKey:    map[string]string{strategyOverwrite: strategyMerge, strategyDeleteInsert: strategyMerge},
 		},
 		Constraints: map[string]adapterv1.Enforcement{
 			"not_null": adapterv1.Enforcement_ENFORCEMENT_ENFORCED,
@@ -106,6 +103,8 @@ type target struct {
 	schemas sync.Map
 	// doubted holds, in lower case, each name in the project's own DDL. No cache answers for those.
 	doubted sync.Map
+	// madeHome is set once the run has created the profile's schema.
+	madeHome atomic.Bool
 }
 
 // Open implements sdk.Adapter.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"tenon/sdk"
 	"tenon/sdk/adapterv1"
 )
 
@@ -51,7 +52,7 @@ func (w *work) alterColumns(alter *adapterv1.AlterColumns) {
 	w.checkFit(w.Name(table), stored, retyped, false, refreshHint)
 
 	if added := alter.GetAdd(); len(added) > 0 {
-		w.changeSchema(table, "add column ("+commas(mapped(added, func(c *adapterv1.Column) string {
+		w.changeSchema(table, "add column ("+commas(sdk.Mapped(added, func(c *adapterv1.Column) string {
 			return w.definition(column{name: c.GetName(), typ: declaredType(c.GetType())})
 		}))+")", func(now []column) bool { return indexOf(now, added[0].GetName()) >= 0 })
 	}
@@ -64,6 +65,21 @@ func (w *work) alterColumns(alter *adapterv1.AlterColumns) {
 	for _, c := range alter.GetDrop() {
 		w.changeSchema(table, "drop column "+w.Quote(c.GetName()), func(now []column) bool { return indexOf(now, c.GetName()) < 0 })
 	}
+}
+
+// widenForStrings lengthens each VARCHAR that is to take a STRING, which dbt
+// counts as 256 characters. It gives the table's columns.
+func (w *work) widenForStrings(table *adapterv1.Relation, staged []column) []column {
+	alter := &adapterv1.AlterColumns{Relation: table}
+	for _, c := range w.columns(table) {
+		if at := indexOf(staged, c.name); at >= 0 && staged[at].typ.is("string") && c.typ.is("varchar") && c.typ != textKey {
+			alter.Retype = append(alter.Retype, &adapterv1.Column{Name: c.name, Type: string(textKey)})
+		}
+	}
+	if len(alter.GetRetype()) > 0 {
+		w.alterColumns(alter)
+	}
+	return w.columns(table)
 }
 
 // changeSchema alters a table and waits for the job, if the server does the work in the background.
@@ -85,14 +101,15 @@ func (w *work) changeSchema(table *adapterv1.Relation, clause string, inForce fu
 		waited = waited || !idle
 		return idle
 	})
-	w.note(table, kindTable)
-	if waited && inForce(w.columns(table)) {
+	defer w.note(table, kindTable)
+	done := func() bool { return inForce(w.readColumns(table)[w.key(table.GetIdentifier())]) }
+	if waited && done() {
 		return
 	}
 	w.exec("alter table " + w.Name(table) + " " + clause)
 	await(func(job record) bool {
 		if job["jobid"] == before {
-			return inForce(w.columns(table))
+			return done()
 		}
 		if job["state"] == "CANCELLED" {
 			w.refuse("Doris canceled the schema change of %s: %s", w.Name(table), job["msg"]).Hint = refreshHint

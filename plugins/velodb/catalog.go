@@ -2,12 +2,13 @@ package velodb
 
 import (
 	"cmp"
-	"crypto/rand"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"tenon/sdk"
 	"tenon/sdk/adapterv1"
 	"tenon/sdk/sqladapter"
 )
@@ -17,11 +18,27 @@ type schemaCache struct {
 	// The lock is held while the server is asked, so that other sessions wait for the answer.
 	sync.Mutex
 	listedAt time.Time
-	// kinds and columns are nil until they are read.
-	kinds   map[string]string
-	columns map[string][]column
-	// written holds the relations whose columns may have changed since.
-	written map[string]bool
+	// kinds is nil until it is read.
+	kinds map[string]string
+	// allColumns is set once the columns of the whole schema have been read.
+	columns    map[string][]column
+	allColumns bool
+	// writes counts the changes to each relation. Its entry in columns is good only
+	// while readAfter, the count when that was read, is the same.
+	writes, readAfter map[string]int
+	// stages holds the names that a session's release may have dropped, with no note.
+	stages map[string]bool
+	// grantees holds the users that have a privilege on each name, and is nil until it
+	// is read. grants holds each one's TablePrivs, and granted the names changed since.
+	grantees map[string][]string
+	grants   map[string]string
+	granted  map[string]bool
+}
+
+// forget drops all that another run may have changed.
+func (c *schemaCache) forget() {
+	c.listedAt, c.kinds, c.allColumns, c.grantees = time.Time{}, nil, false, nil
+	clear(c.columns)
 }
 
 // cache gives a schema's cache, locked.
@@ -30,7 +47,10 @@ func (w *work) cache(relation *adapterv1.Relation) *schemaCache {
 	if isInternal(key[0]) {
 		key[0] = ""
 	}
-	entry, _ := w.target.schemas.LoadOrStore(key, &schemaCache{written: map[string]bool{}})
+	entry, _ := w.target.schemas.LoadOrStore(key, &schemaCache{
+		columns: map[string][]column{}, writes: map[string]int{}, readAfter: map[string]int{},
+		stages: map[string]bool{}, granted: map[string]bool{},
+	})
 	cache := entry.(*schemaCache)
 	cache.Lock()
 	return cache
@@ -47,7 +67,7 @@ func (w *work) key(name string) string {
 // doubt keeps the caches from answering for anything that the project's own DDL names.
 func (t *target) doubt(script string) {
 	for _, statement := range syntax().Split(script) {
-		if first := syntax().Leading(statement, 1); len(first) == 0 || !slices.Contains([]string{"create", "alter", "drop", "recover"}, first[0]) {
+		if first := syntax().Leading(statement, 1); len(first) == 0 || !slices.Contains([]string{"create", "alter", "drop", "recover", "grant", "revoke"}, first[0]) {
 			continue
 		}
 		for token := range syntax().Tokens(statement) {
@@ -124,7 +144,8 @@ func (w *work) list(cache *schemaCache, relation *adapterv1.Relation) []sqladapt
 	asked := time.Now()
 	rows := w.readRelations(sqladapter.Sibling(relation, "", ""))
 	if w.err == nil && !w.Rendering() {
-		cache.listedAt, cache.kinds, cache.columns = asked, map[string]string{}, nil
+		cache.forget()
+		cache.listedAt, cache.kinds = asked, map[string]string{}
 		for _, row := range rows {
 			cache.kinds[w.key(row.Text(0))] = row.Text(1)
 		}
@@ -158,19 +179,6 @@ func (w *work) kind(relation *adapterv1.Relation) string {
 	return cache.kinds[w.key(relation.GetIdentifier())]
 }
 
-// lockedKind is kind for a relation just locked, which another run may have written since it was listed.
-func (t *target) lockedKind(p *sqladapter.Plan, relation *adapterv1.Relation) string {
-	w := t.newWork(p)
-	cache := w.cache(relation)
-	if !p.Undisturbed(relation, cache.listedAt) {
-		w.list(cache, relation)
-	}
-	cache.Unlock()
-	kind := w.kind(relation)
-	p.Fail(w.err)
-	return kind
-}
-
 // note records what a statement has left under a relation's name, which is "" for nothing.
 func (w *work) note(relation *adapterv1.Relation, kind string) {
 	if w.Rendering() {
@@ -179,10 +187,26 @@ func (w *work) note(relation *adapterv1.Relation, kind string) {
 	cache := w.cache(relation)
 	defer cache.Unlock()
 	name := w.key(relation.GetIdentifier())
-	cache.written[name] = true
+	cache.writes[name]++
 	if w.err == nil && cache.kinds != nil {
 		cache.kinds[name] = kind
 	}
+}
+
+func (w *work) dropOnRelease(stage *adapterv1.Relation) {
+	w.DropOnRelease(stage)
+	cache := w.cache(stage)
+	defer cache.Unlock()
+	cache.stages[w.key(stage.GetIdentifier())] = true
+}
+
+func (w *work) getColumns(relation *adapterv1.Relation) {
+	cache := w.cache(relation)
+	if name := w.key(relation.GetIdentifier()); cache.stages[name] {
+		cache.writes[name]++
+	}
+	cache.Unlock()
+	w.Result.Columns = sdk.Mapped(w.columns(relation), column.proto)
 }
 
 // columns gives a relation's columns, from one reading of its whole schema unless it has changed since.
@@ -191,29 +215,35 @@ func (w *work) columns(relation *adapterv1.Relation) []column {
 	if w.Rendering() || relation.GetSchema() == "" {
 		return nil
 	}
-	var known []column
 	// An external catalog would fetch every table's columns from its own service.
-	if isInternal(relation.GetDatabase()) && !w.target.doubts(relation) {
-		cache := w.cache(relation)
-		if cache.columns == nil && !cache.written[name] {
-			if read := w.readColumns(sqladapter.Sibling(relation, "", "")); w.err == nil {
-				cache.columns = read
-			}
-		}
-		if !cache.written[name] {
-			known = cache.columns[name]
-		}
-		cache.Unlock()
+	if !isInternal(relation.GetDatabase()) || w.target.doubts(relation) {
+		return w.readColumns(relation)[name]
 	}
-	if known != nil {
+	cache := w.cache(relation)
+	if !cache.allColumns && cache.writes[name] == 0 {
+		if read := w.readColumns(sqladapter.Sibling(relation, "", "")); w.err == nil {
+			cache.columns, cache.readAfter, cache.allColumns = read, maps.Clone(cache.writes), true
+		}
+	}
+	known, writes, listedAt := cache.columns[name], cache.writes[name], cache.listedAt
+	current := known != nil && cache.readAfter[name] == writes
+	if cache.Unlock(); current {
 		return known
 	}
-	return w.readColumns(relation)[name]
+	known = w.readColumns(relation)[name]
+	cache.Lock()
+	defer cache.Unlock()
+	if cache.listedAt.Equal(listedAt) {
+		cache.columns[name], cache.readAfter[name] = known, writes
+	}
+	return known
 }
 
 func (w *work) createSchema(schema *adapterv1.Relation) {
 	w.check(checkWritable(schema))
-	w.exec("create database if not exists " + w.SchemaName(schema))
+	if w.exec("create database if not exists " + w.SchemaName(schema)); w.err == nil && !w.Rendering() && schema.GetSchema() == w.target.profile.Schema {
+		w.target.madeHome.Store(true)
+	}
 }
 
 func (w *work) dropSchema(schema *adapterv1.Relation) {
@@ -221,42 +251,7 @@ func (w *work) dropSchema(schema *adapterv1.Relation) {
 	w.main("drop database if exists " + w.SchemaName(schema))
 	cache := w.cache(schema)
 	defer cache.Unlock()
-	cache.listedAt, cache.kinds, cache.columns = time.Time{}, nil, nil
-}
-
-// atHome does steps on a relation in the profile's schema, which is made if they miss it.
-func (w *work) atHome(name, kind string, steps func(*adapterv1.Relation)) {
-	relation := &adapterv1.Relation{Schema: w.target.profile.Schema, Identifier: name, Kind: kind}
-	if err := w.try(func() { steps(relation) }); isUnknownDatabase(err) {
-		w.createSchema(relation)
-		steps(relation)
-	} else {
-		w.check(err)
-	}
-}
-
-// shape gives a query's columns by way of a view of that name. The types in a
-// result's header would not tell BOOLEAN from TINYINT, or LARGEINT and ARRAY from text.
-func (w *work) shape(name *adapterv1.Relation, query string) []column {
-	if w.Rendering() {
-		return nil
-	}
-	name = sqladapter.WithKind(name, kindView)
-	w.create(name, func() { w.tidy("create view " + w.Name(name) + " as\n" + query + "\n") })
-	if w.err != nil {
-		return nil
-	}
-	w.DropOnRelease(name)
-	columns := w.columns(name)
-	w.discard(name)
-	return mapped(columns, func(c column) column { return column{name: c.name, typ: c.typ} })
-}
-
-func (w *work) describeQuery(describe *adapterv1.DescribeQuery) {
-	w.header(describe.GetSqlHeader())
-	w.atHome("tenon__shape_"+strings.ToLower(rand.Text()), kindView, func(name *adapterv1.Relation) {
-		w.Result.Columns = mapped(w.shape(name, describe.GetQuery()), column.proto)
-	})
+	cache.forget()
 }
 
 func (w *work) getCatalog(relations []*adapterv1.Relation) {
@@ -276,7 +271,7 @@ func (w *work) getCatalog(relations []*adapterv1.Relation) {
 			if name := w.key(row.Text(0)); names[name] || names[""] && !sqladapter.IsBookkeeping(name) {
 				entry := &adapterv1.CatalogEntry{
 					Relation: sqladapter.Sibling(schema, row.Text(0), row.Text(1)), Type: cmp.Or(types[row.Text(1)], row.Text(1)),
-					Columns: mapped(columns[name], column.proto),
+					Columns: sdk.Mapped(columns[name], column.proto),
 				}
 				if comment, _, _ := strings.Cut(row.Text(2), digestMark); comment != "" {
 					entry.Comment = &comment

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"tenon/sdk"
-	"tenon/sdk/adapterv1"
 )
 
 // The incremental strategies.
@@ -18,6 +17,8 @@ const (
 	strategyMerge      = "merge"
 	strategyOverwrite  = "insert_overwrite"
 	strategyMicrobatch = "microbatch"
+	// strategyDeleteInsert reaches the adapter only to be refused.
+	strategyDeleteInsert = "delete+insert"
 )
 
 // The table properties that the adapter reads or sets.
@@ -28,6 +29,7 @@ const (
 	replicationAllocation = "replication_allocation"
 	dynamicStart          = "dynamic_partition.start"
 	sequenceColumn        = "function_column.sequence_col"
+	sequenceType          = "function_column.sequence_type"
 )
 
 // tableConfig is the node config that shapes a table.
@@ -57,6 +59,8 @@ type dbtConfig struct {
 	BatchSize    string         `key:"batch_size"`
 	Contract     map[string]any `key:"contract"`
 	OnChange     string         `key:"on_configuration_change"`
+	// SequenceCol is only there to be refused.
+	SequenceCol any `key:"sequence_col"`
 }
 
 // layout is a node's config, checked as far as it can be without its columns.
@@ -71,27 +75,10 @@ type layout struct {
 	properties       map[string]string
 }
 
-// mistakes collects all that is wrong with a profile or a config.
-type mistakes []*adapterv1.Failure
-
-func (m *mistakes) add(key, format string, args ...any) *adapterv1.Failure {
-	mistake := sdk.ConfigErrorf(key, format, args...).Failure
-	*m = append(*m, mistake)
-	return mistake
-}
-
-func (m *mistakes) needPositive(key string, n *int) {
+func needPositive(found *sdk.Mistakes, key string, n *int) {
 	if n != nil && *n < 1 {
-		m.add(key, "`%s` must be 1 or more", key)
+		found.Add(key, "`%s` must be 1 or more", key)
 	}
-}
-
-func (m mistakes) err() error {
-	if len(m) == 0 {
-		return nil
-	}
-	m[0].Others = m[1:]
-	return &sdk.Error{Failure: m[0]}
 }
 
 func scalarText(value any) (text string, isScalar bool) {
@@ -110,17 +97,21 @@ func (w *work) layout(kind string) *layout {
 	if !w.check(sdk.DecodeConfig(w.Node, &l.tableConfig)) || !w.check(sdk.DecodeConfig(w.Node, &l.dbt)) {
 		return l
 	}
-	var found mistakes
+	var found sdk.Mistakes
+	// As in dbt, an empty text means none.
+	for _, list := range []*[]string{&l.dbt.UniqueKey, &l.DuplicateKey, &l.DistributedBy, &l.PartitionBy} {
+		*list = slices.DeleteFunc(*list, func(item string) bool { return strings.TrimSpace(item) == "" })
+	}
 	for _, name := range slices.Sorted(maps.Keys(l.Properties)) {
 		text, isScalar := scalarText(l.Properties[name])
 		if l.properties[name] = text; !isScalar {
-			found.add("properties", "the entry %q of `properties` must be text, a number, true or false", name)
+			found.Add("properties", "the entry %q of `properties` must be text, a number, true or false", name)
 		}
 	}
-	found.needPositive("replication_num", l.ReplicationNum)
+	needPositive(&found, "replication_num", l.ReplicationNum)
 	if l.Buckets = strings.ToLower(strings.TrimSpace(l.Buckets)); l.Buckets != "" && l.Buckets != "auto" {
 		if n, err := strconv.ParseUint(l.Buckets, 10, 31); err != nil || n == 0 {
-			found.add("buckets", "`buckets` must be a whole number above 0, or auto, but is %q", l.Buckets)
+			found.Add("buckets", "`buckets` must be a whole number above 0, or auto, but is %q", l.Buckets)
 		}
 	}
 	l.DistributedBy = w.columnList(&found, "distributed_by", l.DistributedBy)
@@ -135,20 +126,20 @@ func (w *work) layout(kind string) *layout {
 		l.checkKey(&found)
 	}
 	l.properties = w.target.replication(&l.tableConfig, l.properties)
-	w.check(found.err())
+	w.check(found.Err())
 	return l
 }
 
 // columnList gives the stored names in a list whose items may be quoted, or be lists as text.
-func (w *work) columnList(found *mistakes, key string, items []string) (columns []string) {
+func (w *work) columnList(found *sdk.Mistakes, key string, items []string) (columns []string) {
 	for _, item := range items {
 		for _, part := range w.Syntax.SplitList(item) {
 			name := w.StoredName(part)
 			switch {
 			case name == part && strings.ContainsAny(part, "(|+'"):
-				found.add(key, "`%s` must name columns, but holds %s", key, part).Hint = "select the expression as a column, and name that"
+				found.Add(key, "`%s` must name columns, but holds %s", key, part).Hint = "select the expression as a column, and name that"
 			case hasName(columns, name):
-				found.add(key, "`%s` names %s twice", key, name)
+				found.Add(key, "`%s` names %s twice", key, name)
 			default:
 				columns = append(columns, name)
 			}
@@ -158,28 +149,30 @@ func (w *work) columnList(found *mistakes, key string, items []string) (columns 
 }
 
 // checkStrategy reports whether the node is a unique-key table.
-func (l *layout) checkStrategy(found *mistakes) bool {
+func (l *layout) checkStrategy(found *sdk.Mistakes) bool {
 	if l.dbt.Materialized != "incremental" {
 		return false
 	}
 	keyed, strategy := len(l.dbt.UniqueKey) > 0, l.dbt.Strategy
 	overwrites := strategy == strategyOverwrite && !keyed
 	switch chosen := len(l.OverwritePartitions) > 0; {
+	case strategy == strategyDeleteInsert:
+		found.Add("incremental_strategy", "Doris cannot make delete+insert atomic; use incremental_strategy='merge', which replaces the row with the same `unique_key`")
 	case (chosen || l.OverwriteTable) && !overwrites:
-		found.add("overwrite_partitions", "`overwrite_partitions` and `overwrite_table` need the insert_overwrite strategy, and no `unique_key`")
+		found.Add("overwrite_partitions", "`overwrite_partitions` and `overwrite_table` need the insert_overwrite strategy, and no `unique_key`")
 	case overwrites && chosen == l.OverwriteTable:
-		found.add("incremental_strategy", "with no `unique_key`, insert_overwrite appends in dbt-doris but empties the table in dbt-for-apache-doris, so it needs one of `overwrite_partitions` and `overwrite_table`").
+		found.Add("incremental_strategy", "with no `unique_key`, insert_overwrite appends in dbt-doris but empties the table in dbt-for-apache-doris, so it needs one of `overwrite_partitions` and `overwrite_table`").
 			Hint = "set incremental_strategy='append' to add rows, overwrite_partitions='*' to replace the partitions that get rows, or overwrite_table=true"
 	case chosen && len(l.PartitionBy) == 0:
-		found.add("overwrite_partitions", "`overwrite_partitions` needs `partition_by`")
+		found.Add("overwrite_partitions", "`overwrite_partitions` needs `partition_by`")
 	case len(l.OverwritePartitions) > 1 && slices.Contains(l.OverwritePartitions, "*"):
-		found.add("overwrite_partitions", "`overwrite_partitions` is either '*' or a list of names")
+		found.Add("overwrite_partitions", "`overwrite_partitions` is either '*' or a list of names")
 	case strategy == strategyMicrobatch && keyed:
-		found.add("unique_key", "the microbatch strategy replaces whole partitions, and takes no `unique_key`")
+		found.Add("unique_key", "the microbatch strategy replaces whole partitions, and takes no `unique_key`")
 	}
 	unique := keyed && slices.Contains([]string{"", "default", strategyMerge, strategyOverwrite}, strategy)
 	if len(l.dbt.Predicates) > 0 && (unique || overwrites) {
-		found.add("incremental_predicates", "`incremental_predicates` cannot narrow an upsert or an overwrite").Hint = "remove it, and filter in the model's query"
+		found.Add("incremental_predicates", "`incremental_predicates` cannot narrow an upsert or an overwrite").Hint = "remove it, and filter in the model's query"
 	}
 	return unique
 }
@@ -194,7 +187,7 @@ func (l *layout) microbatch() bool {
 }
 
 // readPartitions takes columns, or one date_trunc of a column, which asks for automatic ranges.
-func (w *work) readPartitions(found *mistakes, l *layout) {
+func (w *work) readPartitions(found *sdk.Mistakes, l *layout) {
 	if len(l.PartitionBy) == 1 && slices.Equal(w.Syntax.Leading(l.PartitionBy[0], 2), []string{"date_trunc", "("}) {
 		for token := range w.Syntax.Tokens(l.PartitionBy[0]) {
 			if name := token.Text; len(l.partitionColumns) == 0 && !token.Is("date_trunc") && w.Syntax.IsName(name) && !strings.ContainsAny(name[:1], `'"`) {
@@ -211,10 +204,10 @@ func (w *work) readPartitions(found *mistakes, l *layout) {
 	}
 	event := w.StoredName(l.dbt.EventTime)
 	if len(l.partitionColumns) > 1 || len(l.partitionColumns) == 1 && !hasName(l.partitionColumns, event) || l.PartitionType != "RANGE" {
-		found.add("partition_by", "a microbatch model is partitioned by RANGE of its `event_time`, %s, so `partition_by` can name nothing else", event)
+		found.Add("partition_by", "a microbatch model is partitioned by RANGE of its `event_time`, %s, so `partition_by` can name nothing else", event)
 	}
 	if len(l.PartitionByInit) > 0 {
-		found.add("partition_by_init", "a microbatch model gets a partition for each batch, and takes no `partition_by_init`")
+		found.Add("partition_by_init", "a microbatch model gets a partition for each batch, and takes no `partition_by_init`")
 	}
 	l.partitionColumns, l.PartitionBy = []string{event}, []string{w.Quote(event)}
 	if l.AutoPartition = !l.dynamic(); l.AutoPartition {
@@ -222,37 +215,41 @@ func (w *work) readPartitions(found *mistakes, l *layout) {
 	}
 }
 
-func (l *layout) checkPartitions(found *mistakes) {
+func (l *layout) checkPartitions(found *sdk.Mistakes) {
 	byFunction := len(l.PartitionBy) > 0 && !strings.HasPrefix(l.PartitionBy[0], "`")
 	switch {
 	case len(l.PartitionBy) == 0 && (len(l.PartitionByInit) > 0 || l.AutoPartition || l.dynamic()):
-		found.add("partition_by", "`partition_by_init`, `auto_partition` and dynamic partitioning need `partition_by`")
+		found.Add("partition_by", "`partition_by_init`, `auto_partition` and dynamic partitioning need `partition_by`")
 	case len(l.PartitionBy) > 0 && len(l.PartitionByInit) == 0 && !l.AutoPartition && !l.dynamic():
-		found.add("partition_by_init", "`partition_by` without `partition_by_init` makes a table with no partitions, which can hold no rows").
+		found.Add("partition_by_init", "`partition_by` without `partition_by_init` makes a table with no partitions, which can hold no rows").
 			Hint = "list the partitions, or have them made: partition_by=\"date_trunc(column, 'day')\" for RANGE, auto_partition=true for LIST"
 	case l.AutoPartition && byFunction != (l.PartitionType == "RANGE"):
-		found.add("partition_by", "automatic partitions are by RANGE of date_trunc(column, 'unit'), or by LIST of columns")
+		found.Add("partition_by", "automatic partitions are by RANGE of date_trunc(column, 'unit'), or by LIST of columns")
 	}
 	for _, clause := range l.PartitionByInit {
 		if first := syntax().Leading(clause, 1); len(first) == 0 || first[0] != "partition" && first[0] != "from" {
-			found.add("partition_by_init", "an entry of `partition_by_init` must start with PARTITION or FROM, but one is %q", clause)
-		} else if listed := syntax().Mentions(clause, "in"); listed != (l.PartitionType == "LIST") {
-			found.add("partition_type", "`partition_type` is %s, which does not go with %q", l.PartitionType, clause)
+			found.Add("partition_by_init", "an entry of `partition_by_init` must start with PARTITION or FROM, but one is %q", clause)
+		} else if listed := syntax().Mentions(clause, "in"); listed != (l.PartitionType == "LIST") && (first[0] == "from" || syntax().Mentions(clause, "values")) {
+			found.Add("partition_type", "`partition_type` is %s, which does not go with %q", l.PartitionType, clause)
 		}
 	}
 }
 
-func (l *layout) checkKey(found *mistakes) {
+func (l *layout) checkKey(found *sdk.Mistakes) {
 	if _, set := l.properties[keyless]; set && len(l.key) > 0 {
-		found.add("properties", "`properties` sets %s, which Doris refuses beside a key", keyless)
+		found.Add("properties", "`properties` sets %s, which Doris refuses beside a key", keyless)
 	} else if !set && len(l.key) == 0 {
 		// Otherwise Doris takes the first columns for the key, and fails if they cannot be one.
 		l.properties[keyless] = "true"
 	}
+	if _, set := l.properties[sequenceType]; set || l.dbt.SequenceCol != nil {
+		found.Add("properties", "neither `sequence_col` nor the property %s is supported", sequenceType).
+			Hint = "name one of the model's columns in the property " + sequenceColumn
+	}
 	if !l.unique {
 		for _, name := range []string{mergeOnWrite, sequenceColumn} {
 			if _, set := l.properties[name]; set {
-				found.add("properties", "`properties` sets %s, which is only for an incremental model with a `unique_key`", name)
+				found.Add("properties", "`properties` sets %s, which is only for an incremental model with a `unique_key`", name)
 			}
 		}
 		return
@@ -264,7 +261,7 @@ func (l *layout) checkKey(found *mistakes) {
 	inKey := func(key string, columns []string) {
 		for _, name := range columns {
 			if !hasName(l.key, name) {
-				found.add(key, "`%s` names %s, which on a unique-key table must be a part of `unique_key`", key, name).
+				found.Add(key, "`%s` names %s, which on a unique-key table must be a part of `unique_key`", key, name).
 					Hint = "choose columns of the key; widening the key would change which rows are replaced"
 			}
 		}
@@ -300,7 +297,7 @@ func propertiesClause(properties map[string]string) string {
 	if len(properties) == 0 {
 		return ""
 	}
-	return "\nproperties (" + commas(mapped(slices.Sorted(maps.Keys(properties)), func(name string) string {
+	return "\nproperties (" + commas(sdk.Mapped(slices.Sorted(maps.Keys(properties)), func(name string) string {
 		return syntax().Quote(name) + " = " + syntax().Quote(properties[name])
 	})) + ")"
 }

@@ -34,8 +34,10 @@ type conn struct {
 	notify func(string)
 	// wire is nil after a reset, until it is next needed.
 	wire wire
-	// handle names the connection to KILL QUERY.
-	handle string
+	// id and trace name the connection to KILL QUERY. It may have no trace.
+	id, trace string
+	// homeless is set while the connection has no current database, the profile's being missing.
+	homeless bool
 	// altered is set once the project's SQL has changed the session's settings.
 	altered bool
 
@@ -49,6 +51,12 @@ func (c *conn) Run(ctx context.Context, statement *sqladapter.Statement) error {
 	if c.wire == nil {
 		if err := c.open(ctx); err != nil {
 			return err
+		}
+	}
+	if c.homeless && !c.altered && c.madeHome.Load() {
+		c.homeless = false
+		if _, err := c.wire.ExecContext(ctx, "use "+c.Dialect.Quote(c.profile.Schema), nil); err != nil {
+			return failure(err)
 		}
 	}
 	verb := c.verb(statement.SQL)
@@ -263,7 +271,7 @@ func failure(err error) error {
 	e := sdk.Errorf(adapterv1.FailureKind_FAILURE_KIND_DATABASE, "%s", strings.TrimSpace(strings.ReplaceAll(refusal.Message, "errCode = 2, detailMessage = ", "")))
 	e.Code = strconv.Itoa(int(refusal.Number))
 	switch {
-	case says(e, "replication num"):
+	case says(e, "replication num") || says(e, "failed to find enough"):
 		e.Hint = "set `replication_num`, in the profile or the model's config, to no more than the number of backends"
 	case says(e, "no partition for this tuple"):
 		e.Hint = "add the partition to `partition_by_init`, or use automatic partitions"

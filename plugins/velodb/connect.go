@@ -22,6 +22,7 @@ import (
 )
 
 const (
+	codeAccessDenied    = 1045
 	codeUnknownDatabase = 1049
 	// visibleTimeout is how long the server waits for a write to show before it answers regardless.
 	visibleTimeout = 10 * time.Minute
@@ -39,15 +40,14 @@ type server struct {
 	refusesLongText bool
 	// foldsNames is set if table names ignore case.
 	foldsNames bool
+	// traces is set if a query can be killed by a name of ours, on any frontend.
+	traces bool
 }
 
 // atLeast reports whether the server has a feature that came with that release.
 func (s *server) atLeast(release ...int) bool {
 	return s.release == nil || slices.Compare(s.release, release) >= 0
 }
-
-// traces reports whether a query can be killed by a name of ours, on any frontend.
-func (s *server) traces() bool { return s.atLeast(3, 0, 7) || s.atLeast(2, 1, 11) && !s.atLeast(3) }
 
 // safeguards are the variables that keep Doris from losing rows in silence.
 func (p *profile) safeguards() map[string]any {
@@ -77,6 +77,11 @@ func (t *target) newServer(variables map[string]string) (*server, error) {
 		wanted[strings.ToLower(name)] = value
 	}
 	s := &server{release: parseRelease(variables["version_comment"]), foldsNames: strings.Trim(variables["lower_case_table_names"], "0") != ""}
+	if !s.atLeast(2, 1) {
+		return nil, sdk.Unsupportedf("the adapter needs Doris 2.1 or later, but the server is %s", variables["version_comment"])
+	}
+	_, named := variables["session_context"]
+	s.traces = named && (s.atLeast(3, 0, 7) || s.atLeast(2, 1, 11) && !s.atLeast(3))
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		text, _ := scalarText(wanted[name])
 		variables[name] = text
@@ -84,6 +89,10 @@ func (t *target) newServer(variables map[string]string) (*server, error) {
 			text = t.Dialect.Text(text)
 		}
 		s.settings = append(s.settings, name+" = "+text)
+	}
+	if strings.Contains(strings.ToUpper(variables["sql_mode"]), "NO_BACKSLASH_ESCAPES") {
+		return nil, sdk.ConfigErrorf("session_variables", "sql_mode has NO_BACKSLASH_ESCAPES, under which each backslash in a seed or a comment would be doubled").
+			WithHint("set sql_mode without it, in the profile's `session_variables`")
 	}
 	milliseconds, _ := strconv.Atoi(variables["insert_visible_timeout_ms"])
 	s.visibleAfter = time.Duration(milliseconds) * time.Millisecond
@@ -97,7 +106,7 @@ func parseRelease(comment string) []int {
 	if match == nil || match[1] == "0" {
 		return nil
 	}
-	return mapped(match[1:], func(part string) int { n, _ := strconv.Atoi(part); return n })
+	return sdk.Mapped(match[1:], func(part string) int { n, _ := strconv.Atoi(part); return n })
 }
 
 func (t *target) connect(ctx context.Context, _ bool, notify func(string)) (sqladapter.Conn, error) {
@@ -114,7 +123,9 @@ func (c *conn) open(ctx context.Context) (err error) {
 	defer cancel()
 	// Names are always qualified in our SQL, but need not be in the project's.
 	c.wire, err = c.dial(limited, c.profile.Schema)
-	if _, refused := errors.AsType[*mysql.MySQLError](err); refused {
+	// A wrong password is sent only once, since the server may count the attempts.
+	refusal, refused := errors.AsType[*mysql.MySQLError](err)
+	if c.homeless = refused && refusal.Number != codeAccessDenied; c.homeless {
 		c.wire, err = c.dial(limited, "")
 	}
 	if err == nil {
@@ -174,17 +185,16 @@ func (c *conn) setUp(ctx context.Context) error {
 	}
 	s := c.server.Load()
 	settings := s.settings
-	if s.traces() {
-		c.handle = "tenon" + rand.Text()
-		settings = append(slices.Clip(settings), "session_context = 'trace_id:"+c.handle+"'")
-	} else {
-		rows, err := ask(ctx, c.wire, "select connection_id() as id")
-		if err != nil {
-			return err
-		}
-		c.handle = append(rows, nil)[0]["id"]
+	if s.traces {
+		c.trace = "tenon" + rand.Text()
+		settings = append(slices.Clip(settings), "session_context = 'trace_id:"+c.trace+"'")
 	}
-	_, err := c.wire.ExecContext(ctx, "set "+strings.Join(settings, ", "), nil)
+	rows, err := ask(ctx, c.wire, "select connection_id() as id")
+	if err != nil {
+		return err
+	}
+	c.id = append(rows, nil)[0]["id"]
+	_, err = c.wire.ExecContext(ctx, "set "+strings.Join(settings, ", "), nil)
 	return err
 }
 
@@ -195,19 +205,21 @@ func (c *conn) kill(ctx context.Context, sql string) error {
 		return err
 	}
 	defer other.Close()
-	handle := "'" + c.handle + "'"
-	if !c.server.Load().traces() {
-		// Behind a load balancer this may be another frontend, where the number is someone else's.
-		rows, err := ask(ctx, other, "show processlist")
-		if err != nil || !slices.ContainsFunc(rows, func(row record) bool {
-			shown := strings.TrimSpace(row["info"])
-			return row["id"] == c.handle && shown != "" && strings.HasPrefix(strings.TrimSpace(sql), shown)
-		}) {
-			return err
+	// VeloDB numbers its releases apart from Doris, so the server may not take a trace after all.
+	if c.trace != "" {
+		if _, err := other.ExecContext(ctx, "kill query '"+c.trace+"'", nil); err == nil {
+			return nil
 		}
-		handle = c.handle
 	}
-	_, err = other.ExecContext(ctx, "kill query "+handle, nil)
+	// Behind a load balancer this may be another frontend, where the number is someone else's.
+	rows, err := ask(ctx, other, "show full processlist")
+	if err != nil || !slices.ContainsFunc(rows, func(row record) bool {
+		shown := strings.TrimSpace(row["info"])
+		return row["id"] == c.id && shown != "" && strings.HasPrefix(strings.TrimSpace(sql), shown)
+	}) {
+		return err
+	}
+	_, err = other.ExecContext(ctx, "kill query "+c.id, nil)
 	return err
 }
 

@@ -22,15 +22,7 @@ func (t *target) dialect() *sqladapter.Dialect {
 		KindOf:            t.lockedKind,
 		Override:          t.override,
 		Reset:             reset,
-		Leases: &sqladapter.Leases{
-			Now: "timestampdiff(second, cast('1970-01-01' as datetime), utc_timestamp())",
-			Create: func(table string) string {
-				return "create table if not exists " + table + " (relation_name varchar(255), holder varchar(64), expires_at bigint)" +
-					" unique key (relation_name, holder) distributed by hash (relation_name) buckets 1" +
-					propertiesClause(t.replication(&tableConfig{}, map[string]string{mergeOnWrite: "true"}))
-			},
-			Upsert: func(table, row string) string { return "insert into " + table + " values " + row },
-		},
+		Leases:            t.leases(),
 	}
 	d.Rename = func(from, to *adapterv1.Relation) string {
 		return "alter " + sqladapter.Keyword(from) + " " + d.Name(from) + " rename " + d.Identifier(to)
@@ -57,10 +49,6 @@ func (t *target) override(p *sqladapter.Plan, operation *adapterv1.Operation) bo
 		}
 		return false
 	}
-	if lock := operation.GetLock(); lock != nil {
-		p.Fail(checkWritable(lock.GetRelation()))
-		return false
-	}
 	do := workFor(operation)
 	if do == nil {
 		return false
@@ -83,6 +71,8 @@ func (t *target) override(p *sqladapter.Plan, operation *adapterv1.Operation) bo
 // workFor gives nil for an operation whose standard form serves.
 func workFor(operation *adapterv1.Operation) func(*work) {
 	switch o := operation.GetKind().(type) {
+	case *adapterv1.Operation_Lock:
+		return func(w *work) { w.lock(operation) }
 	case *adapterv1.Operation_CreateSchema:
 		return func(w *work) { w.createSchema(o.CreateSchema.GetSchema()) }
 	case *adapterv1.Operation_DropSchema:
@@ -90,7 +80,7 @@ func workFor(operation *adapterv1.Operation) func(*work) {
 	case *adapterv1.Operation_ListRelations:
 		return func(w *work) { w.listRelations(o.ListRelations.GetSchema()) }
 	case *adapterv1.Operation_GetColumns:
-		return func(w *work) { w.Result.Columns = mapped(w.columns(o.GetColumns.GetRelation()), column.proto) }
+		return func(w *work) { w.getColumns(o.GetColumns.GetRelation()) }
 	case *adapterv1.Operation_DescribeQuery:
 		return func(w *work) { w.describeQuery(o.DescribeQuery) }
 	case *adapterv1.Operation_GetCatalog:
@@ -218,7 +208,7 @@ func (w *work) show(sql string) []record {
 	var rows []sqladapter.Row
 	var statement *sqladapter.Statement
 	w.aside(func(p *sqladapter.Plan) { statement = p.Query(sql, func(read []sqladapter.Row) { rows = read }) })
-	return mapped(rows, func(row sqladapter.Row) record {
+	return sdk.Mapped(rows, func(row sqladapter.Row) record {
 		named := record{}
 		for i, c := range statement.Outcome.Columns {
 			named[strings.ToLower(c.GetName())] = row.Text(i)
@@ -227,17 +217,23 @@ func (w *work) show(sql string) []record {
 	})
 }
 
+// lone gives a model's query without the semicolon that the vendors' adapters let it end in.
+// Doris would run any statement that follows.
+func (w *work) lone(query string) string {
+	if !strings.Contains(query, ";") {
+		return query
+	}
+	statements := w.Syntax.Split(query)
+	if len(statements) != 1 {
+		w.check(sdk.ConfigErrorf("", "the query must be one statement, but is %d", len(statements)).WithHint("put the others in `sql_header` or a hook"))
+		return query
+	}
+	return statements[0]
+}
+
 func (w *work) header(sql string) {
 	w.target.doubt(sql)
 	w.run(func(p *sqladapter.Plan) { p.Header(sql) })
-}
-
-func mapped[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
 }
 
 func commas(items []string) string { return strings.Join(items, ", ") }

@@ -2,10 +2,8 @@ package velodb
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"tenon/sdk"
 	"tenon/sdk/adapterv1"
@@ -38,13 +36,16 @@ func (w *work) fold(fold *adapterv1.Fold) {
 		f.written = names(f.stored)
 	}
 	if w.Rendering() {
-		f.stored = mapped(f.written, func(name string) column { return column{name: name} })
+		f.stored = sdk.Mapped(f.written, func(name string) column { return column{name: name} })
 	}
 	staged := slices.DeleteFunc(slices.Clone(w.columns(fold.GetStage())), func(c column) bool { return !hasName(f.written, c.name) })
+	if !w.Rendering() && !l.hasContract() {
+		f.stored = w.widenForStrings(fold.GetTarget(), staged)
+	}
 	w.checkFit(f.stage, staged, f.stored, l.hasContract(), "cast the column in the query, set on_schema_change='sync_all_columns', or "+refreshHint)
 	switch strategy := fold.GetStrategy(); {
 	case strategy == strategyMerge && len(fold.GetUniqueKey()) > 0:
-		f.merge()
+		f.merge(l)
 	case len(f.uniqueKey()) > 0:
 		w.refuse("%s is a unique-key table on %s, in which %s would replace rows that share a key", f.table, commas(f.uniqueKey()), strategy).
 			Hint = "set that `unique_key` with the merge strategy, or " + refreshHint
@@ -54,7 +55,7 @@ func (w *work) fold(fold *adapterv1.Fold) {
 	case strategy == strategyOverwrite:
 		f.overwrite(l)
 	case strategy == strategyMicrobatch:
-		f.microbatch()
+		f.microbatch(l)
 	default:
 		w.check(sdk.Unsupportedf("Doris has no incremental strategy %q", strategy).WithHint("use merge, which replaces the row with the same unique_key"))
 	}
@@ -77,9 +78,11 @@ func (w *work) insert(into string, columns []string, query string) string {
 	return "insert " + into + "\n" + query
 }
 
+func (w *work) wroteNothing() { w.Result.Status, w.Result.RowsAffected = "INSERT 0", new(int64) }
+
 // selectStored selects an expression for each of the table's columns.
 func (f *folding) selectStored(value func(name, quoted string) string) string {
-	return "select " + commas(mapped(f.stored, func(c column) string { return value(c.name, f.Quote(c.name)) + " as " + f.Quote(c.name) }))
+	return "select " + commas(sdk.Mapped(f.stored, func(c column) string { return value(c.name, f.Quote(c.name)) + " as " + f.Quote(c.name) }))
 }
 
 // rewrite replaces all of the table's rows with a query's, which may read them.
@@ -110,18 +113,22 @@ func (w *work) repeated(rows string, key []string, condition string) string {
 	return ""
 }
 
-func (f *folding) merge() {
-	var found mistakes
+func (f *folding) merge(l *layout) {
+	var found sdk.Mistakes
 	key, stored := f.columnList(&found, "unique_key", f.GetUniqueKey()), f.uniqueKey()
-	f.check(found.err())
+	f.check(found.Err())
 	upsert := len(stored) > 0 || f.Rendering()
 	if len(stored) > 0 && (len(key) != len(stored) || slices.ContainsFunc(key, func(name string) bool { return !hasName(stored, name) })) {
 		f.check(sdk.ConfigErrorf("unique_key", "`unique_key` is %s, but the key of %s is %s", commas(key), f.table, commas(stored)).WithHint(refreshHint))
 	}
+	// Without it, an older row would replace a newer one.
+	if sequence, set := l.properties[sequenceColumn]; set && !f.Rendering() && !strings.EqualFold(f.storedLayout(f.GetTarget()).properties[sequenceColumn], sequence) {
+		f.check(sdk.ConfigErrorf("properties", "`properties` sets %s to %s, but %s was not built so", sequenceColumn, sequence, f.table).WithHint(refreshHint))
+	}
 	match := strings.Join(f.MergeConditions(&adapterv1.Fold{UniqueKey: f.QuoteAll(key), Predicates: f.GetPredicates()}), " or ")
 	updated := f.written
 	if f.GetUpdate() != nil {
-		updated = mapped(f.GetUpdate().GetColumns(), f.StoredName)
+		updated = sdk.Mapped(f.GetUpdate().GetColumns(), f.StoredName)
 	}
 	// An upsert replaces the whole row, so what is not to change must be read from the old one.
 	merged := f.selectStored(func(name, quoted string) string {
@@ -172,62 +179,7 @@ func (f *folding) overwrite(l *layout) {
 	f.main(f.insert("overwrite table "+f.table+partitions, f.written, f.staged()))
 }
 
-// microbatch overwrites the window's own partition by name, which empties it even
-// if the batch has no rows. A table that is laid out otherwise is rewritten.
-func (f *folding) microbatch() {
-	window := f.GetWindow()
-	if window == nil {
-		f.check(sdk.ConfigErrorf("event_time", "the microbatch strategy needs a window of time to replace"))
-		return
-	}
-	start, end := time.UnixMicro(window.GetStart()).UTC(), time.UnixMicro(window.GetEnd()).UTC()
-	event := window.GetColumn()
-	all := f.selectStored(func(name, quoted string) string {
-		if hasName(f.written, name) {
-			return quoted
-		}
-		return "null"
-	}) + " from " + f.stage + "\nunion all " + f.selectStored(func(_, quoted string) string { return quoted }) + " from " + f.table +
-		" where " + event + " is null or " + event + " < " + f.Text(start.Format(time.DateTime)) + " or " + event + " >= " + f.Text(end.Format(time.DateTime))
-	partition := f.partitionFor(f.StoredName(event), start, end)
-	if partition == "" {
-		f.rewrite(all)
-		return
-	}
-	f.checkUnique(all)
-	f.main(f.insert("overwrite table "+f.table+" partition ("+f.Quote(partition)+")", f.written, f.staged()))
-}
-
-// partitionFor finds or adds the partition that is exactly the window. It gives "" if there can be none.
-func (f *folding) partitionFor(event string, start, end time.Time) string {
-	stored, at := f.storedLayout(f.GetTarget()), indexOf(f.stored, event)
-	if at < 0 || len(stored.partitionColumns) != 1 || !hasName(stored.partitionColumns, event) || stored.PartitionType != "RANGE" {
-		return ""
-	}
-	format := time.DateTime
-	if f.stored[at].typ.is("date") {
-		format = time.DateOnly
-	}
-	from, to := start.Format(format), end.Format(format)
-	instants := regexp.MustCompile(`\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?`)
-	for _, row := range f.query("select partition_name, partition_description from information_schema.partitions" + within(f.Plan, f.GetTarget())) {
-		switch bounds := instants.FindAllString(row.Text(1), -1); {
-		case len(bounds) == 2 && bounds[0] == from && bounds[1] == to:
-			return row.Text(0)
-		case len(bounds) == 2 && bounds[0] < to && bounds[1] > from, len(bounds) == 1:
-			return ""
-		}
-	}
-	if stored.dynamic() {
-		return ""
-	}
-	// The name is the one that dbt-for-apache-doris gives a day's or an hour's partition.
-	name := "dbt_mb_" + strings.TrimSuffix(start.Format("2006010215"), "00")
-	f.exec("alter table " + f.table + " add partition " + f.Quote(name) + " values [(" + f.Text(from) + "), (" + f.Text(to) + "))")
-	return name
-}
-
-// storedLayout reads what only SHOW CREATE TABLE tells: how a table is partitioned and hashed.
+// storedLayout reads what only SHOW CREATE TABLE tells: how a table is partitioned and hashed, and its properties.
 func (w *work) storedLayout(table *adapterv1.Relation) *layout {
 	l := &layout{properties: map[string]string{}}
 	for _, row := range w.show("show create table " + w.Name(table)) {
@@ -239,12 +191,13 @@ func (w *work) storedLayout(table *adapterv1.Relation) *layout {
 					quoted = append(quoted, w.StoredName(token.Text))
 				}
 			}
-			switch line = strings.TrimPrefix(line, "AUTO "); {
+			switch line, auto := strings.CutPrefix(line, "AUTO "); {
 			case strings.HasPrefix(line, "PARTITION BY "):
+				l.AutoPartition = auto
 				l.partitionColumns, l.PartitionType = quoted, strings.ToUpper(append(w.Syntax.Leading(line, 3), "")[2])
 			case strings.HasPrefix(line, "DISTRIBUTED BY "):
 				l.DistributedBy = quoted
-			case strings.HasPrefix(line, `"dynamic_partition.`):
+			case strings.HasPrefix(line, `"`):
 				name, value, _ := strings.Cut(line, "=")
 				l.properties[strings.Trim(name, `" `)] = strings.Trim(value, "\", \r\n")
 			}

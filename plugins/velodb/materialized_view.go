@@ -1,6 +1,7 @@
 package velodb
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -36,21 +37,21 @@ func (w *work) refreshConfig() *refreshConfig {
 	if !w.check(sdk.DecodeConfig(w.Node, c)) {
 		return c
 	}
-	var found mistakes
+	var found sdk.Mistakes
 	if (c.Trigger == "schedule") != (c.Schedule != nil) {
-		found.add("refresh_schedule", "`refresh_schedule` and refresh_trigger='schedule' go together")
+		found.Add("refresh_schedule", "`refresh_schedule` and refresh_trigger='schedule' go together")
 	}
 	if c.Schedule != nil {
-		found.needPositive("refresh_schedule.interval", &c.Schedule.Interval)
+		needPositive(&found, "refresh_schedule.interval", &c.Schedule.Interval)
 	}
-	found.needPositive("refresh_wait_timeout", &c.WaitTimeout)
+	needPositive(&found, "refresh_wait_timeout", &c.WaitTimeout)
 	if !(c.PollInterval > 0) {
-		found.add("refresh_poll_interval", "`refresh_poll_interval` must be above 0")
+		found.Add("refresh_poll_interval", "`refresh_poll_interval` must be above 0")
 	}
 	if s := w.target.server.Load(); s != nil && (!s.atLeast(2, 1, 5) || slices.Equal(s.release, []int{3, 0, 0})) {
-		found.add("materialized", "materialized views need Doris 2.1.5, or 3.0.1 or later")
+		found.Add("materialized", "materialized views need Doris 2.1.5, or 3.0.1 or later")
 	}
-	w.check(found.err())
+	w.check(found.Err())
 	return c
 }
 
@@ -80,7 +81,7 @@ func (w *work) viewDefinition(query string, docs *adapterv1.Comment) viewDefinit
 		tail = "\npartition by (" + l.PartitionBy[0] + ")"
 	}
 	tail += w.distribution(l, "auto") + propertiesClause(l.properties) + "\nas\n" + strings.TrimSpace(query) + "\n"
-	described := mapped(docs.GetColumns(), func(c *adapterv1.Column) string { return c.GetName() + ": " + c.GetComment() })
+	described := sdk.Mapped(docs.GetColumns(), func(c *adapterv1.Column) string { return c.GetName() + ": " + c.GetComment() })
 	digest := fmt.Sprintf("%s%.12x", digestMark, sha256.Sum256([]byte(head+tail+docs.GetText()+commas(described))))
 	return viewDefinition{c, head + "\ncomment " + w.Text(docs.GetText()+digest) + tail, digest}
 }
@@ -108,16 +109,23 @@ func (w *work) awaitRefresh(name *adapterv1.Relation, c *refreshConfig, wait boo
 		return w.query("select TaskId, Status, ErrorMsg from tasks('type' = 'mv') where MvDatabaseName = " +
 			w.Text(name.GetSchema()) + " and MvName = " + w.Text(name.GetIdentifier()) + " order by CreateTime desc")
 	}
-	earlier := mapped(tasks(), func(row sqladapter.Row) string { return row.Text(0) })
+	earlier := sdk.Mapped(tasks(), func(row sqladapter.Row) string { return row.Text(0) })
 	if start(); w.err != nil {
 		return false
 	}
 	patience, pause := time.Duration(c.WaitTimeout)*time.Second, time.Duration(c.PollInterval*float64(time.Second))
+	var running string
+	defer func() {
+		if running != "" && w.Context().Err() != nil {
+			w.target.cancelTask(running, w.Name(name))
+		}
+	}()
 	w.check(poll(w.Context(), "the refresh of "+w.Name(name), patience, pause, func() (bool, error) {
 		for _, task := range tasks() {
 			if slices.Contains(earlier, task.Text(0)) {
 				continue
 			}
+			running = task.Text(0)
 			if taskFailed = task.Text(1) == "FAILED"; taskFailed || task.Text(1) == "CANCELED" {
 				w.refuse("the refresh of %s ended as %s: %s", w.Name(name), task.Text(1), task.Text(2))
 			}
@@ -128,8 +136,19 @@ func (w *work) awaitRefresh(name *adapterv1.Relation, c *refreshConfig, wait boo
 	return taskFailed
 }
 
+// cancelTask stops the refresh of an interrupted run, if it has not ended and the server can be reached.
+func (t *target) cancelTask(id, view string) {
+	ctx, cancel := context.WithTimeout(context.Background(), killPatience)
+	defer cancel()
+	if other, err := t.dial(ctx, ""); err == nil {
+		defer other.Close()
+		_, _ = other.ExecContext(ctx, "cancel materialized view task "+id+" on "+view, nil)
+	}
+}
+
 // materializedView refreshes a view whose definition stands, and replaces any other.
 func (w *work) materializedView(m *adapterv1.Materialize) {
+	m.Query = w.lone(m.GetQuery())
 	target, d := m.GetTarget(), w.viewDefinition(m.GetQuery(), m.GetDocs())
 	w.check(checkWritable(target))
 	w.header(m.GetSqlHeader())

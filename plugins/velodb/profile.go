@@ -39,25 +39,25 @@ func decodeProfile(values *adapterv1.ValueMap) (*profile, error) {
 	if p.Database == p.Schema {
 		p.Database = ""
 	}
-	var found mistakes
+	var found sdk.Mistakes
 	if p.Port < 1 || p.Port > 65535 {
-		found.add("port", "the profile key \"port\" must be from 1 to 65535")
+		found.Add("port", "the profile key \"port\" must be from 1 to 65535")
 	}
-	found.needPositive("connect_timeout", &p.ConnectTimeout)
-	found.needPositive("query_timeout", &p.QueryTimeout)
-	found.needPositive("replication_num", p.ReplicationNum)
+	needPositive(&found, "connect_timeout", &p.ConnectTimeout)
+	needPositive(&found, "query_timeout", &p.QueryTimeout)
+	needPositive(&found, "replication_num", p.ReplicationNum)
 	if (p.SSLCert == "") != (p.SSLKey == "") {
-		found.add("ssl_cert", "the profile keys \"ssl_cert\" and \"ssl_key\" go together")
+		found.Add("ssl_cert", "the profile keys \"ssl_cert\" and \"ssl_key\" go together")
 	}
 	if p.SSLMode == "disable" && p.SSLCA+p.SSLCert != "" {
-		found.add("ssl_mode", "the profile names TLS files, but its \"ssl_mode\" is disable")
+		found.Add("ssl_mode", "the profile names TLS files, but its \"ssl_mode\" is disable")
 	}
 	for name, value := range p.SessionVariables {
 		if _, isScalar := scalarText(value); !isScalar {
-			found.add("session_variables", "the session variable %q must be text, a number, true or false", name)
+			found.Add("session_variables", "the session variable %q must be text, a number, true or false", name)
 		}
 	}
-	return p, found.err()
+	return p, found.Err()
 }
 
 // tlsConfig gives nil for no TLS. Naming an authority asks for verification, whatever the mode.

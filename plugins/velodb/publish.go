@@ -70,7 +70,7 @@ func (w *work) publish(publish *adapterv1.Publish) {
 	if w.Rendering() {
 		existing = publish.GetExisting().GetKind()
 	}
-	backup := cmp.Or(publish.GetBackup(), sqladapter.Sibling(target, target.GetIdentifier()+"__dbt_backup", ""))
+	backup := cmp.Or(publish.GetBackup(), sqladapter.Sibling(target, target.GetIdentifier()+backupSuffix, ""))
 	err := w.try(func() { w.swap(target, scratch, backup, existing) })
 	if w.misled(err, target, existing) && w.kind(scratch) == kind {
 		w.swap(target, scratch, backup, w.kind(target))
@@ -104,7 +104,7 @@ func (w *work) swap(target, scratch, backup *adapterv1.Relation, existing string
 		w.discard(backup)
 		w.rename(old, backup)
 		if err := w.try(place); err != nil {
-			_ = w.try(func() { w.rename(backup, old) }) // If this fails too, the next run builds the relation.
+			_ = w.try(func() { w.rename(backup, old) }) // If this fails too, the next run's lock does it.
 			w.check(err)
 		}
 		w.drop(backup)

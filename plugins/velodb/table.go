@@ -2,7 +2,6 @@ package velodb
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -29,6 +28,7 @@ func (w *work) create(relation *adapterv1.Relation, steps func()) {
 }
 
 func (w *work) prepare(prepare *adapterv1.Prepare) {
+	prepare.Query = w.lone(prepare.GetQuery())
 	kind := sqladapter.PreparedKind(prepare)
 	scratch := sqladapter.WithKind(prepare.GetScratch(), kind)
 	w.check(checkWritable(scratch))
@@ -73,6 +73,10 @@ func (w *work) buildTable(table *adapterv1.Relation, l *layout, prepare *adapter
 	placed := len(l.key)+len(l.DistributedBy)+len(l.partitionColumns) > 0
 	if len(declared) == 0 && (!placed || w.Rendering()) {
 		w.create(table, func() { w.main("create table " + w.Name(table) + w.clauses(l) + "\nas\n" + query + "\n") })
+		if w.err == nil {
+			w.checkUncut(table)
+			w.discardOnFailure(table)
+		}
 		return
 	}
 	var selected []column
@@ -82,7 +86,7 @@ func (w *work) buildTable(table *adapterv1.Relation, l *layout, prepare *adapter
 	columns := declared
 	if len(declared) == 0 {
 		// A view gives computed text the length of its constants, and later rows may need more.
-		columns = mapped(selected, func(c column) column {
+		columns = sdk.Mapped(selected, func(c column) column {
 			if c.typ.is("varchar") {
 				c.typ = textKey
 			}
@@ -104,6 +108,7 @@ func (w *work) buildTable(table *adapterv1.Relation, l *layout, prepare *adapter
 	if l.unique {
 		w.checkNoneReplaced(table, l)
 	}
+	w.checkUncut(table)
 	w.discardOnFailure(table)
 }
 
@@ -111,7 +116,7 @@ func (w *work) declaredColumns(prepare *adapterv1.Prepare) []column {
 	refuse := func(constraint *adapterv1.Constraint) {
 		w.check(sdk.ConfigErrorf("constraints", "Doris has no place for a constraint of type %s", constraint.GetType()))
 	}
-	columns := mapped(prepare.GetColumns(), func(definition *adapterv1.ColumnDefinition) column {
+	columns := sdk.Mapped(prepare.GetColumns(), func(definition *adapterv1.ColumnDefinition) column {
 		c := column{name: w.StoredName(w.ColumnName(definition)), typ: declaredType(definition.GetType())}
 		for _, constraint := range definition.GetConstraints() {
 			if c.notNull = true; constraint.GetType() != "not_null" {
@@ -138,13 +143,13 @@ func (w *work) arrange(l *layout, columns []column) []column {
 	if w.err != nil {
 		return nil
 	}
-	var found mistakes
+	var found sdk.Mistakes
 	each := func(key string, listed []string, fit func(c *column) bool) {
 		for _, name := range listed {
 			if at := indexOf(columns, name); at < 0 {
-				found.add(key, "`%s` names %s, which is none of the columns: %s", key, name, commas(names(columns))).Hint = sdk.DidYouMean(name, names(columns))
+				found.Add(key, "`%s` names %s, which is none of the columns: %s", key, name, commas(names(columns))).Hint = sdk.DidYouMean(name, names(columns))
 			} else if was := columns[at].typ; !fit(&columns[at]) {
-				found.add(key, "`%s` names %s, whose type, %s, Doris refuses there", key, name, was).Hint = "cast the column, or choose another"
+				found.Add(key, "`%s` names %s, whose type, %s, Doris refuses there", key, name, was).Hint = "cast the column, or choose another"
 			}
 		}
 	}
@@ -171,7 +176,7 @@ func (w *work) arrange(l *layout, columns []column) []column {
 	if name, set := l.properties[sequenceColumn]; set {
 		each("properties", []string{name}, func(c *column) bool { return c.typ.rank() > 0 || c.typ.is("date", "datetime") })
 	}
-	w.check(found.err())
+	w.check(found.Err())
 	place := func(c column) int {
 		if at := slices.IndexFunc(l.key, func(name string) bool { return strings.EqualFold(name, c.name) }); at >= 0 {
 			return at
@@ -185,10 +190,10 @@ func (w *work) arrange(l *layout, columns []column) []column {
 func (w *work) createTableSQL(table *adapterv1.Relation, l *layout, columns []column, source string, declared bool) string {
 	head := "create table " + w.Name(table)
 	if declared || !slices.ContainsFunc(columns, func(c column) bool { return strings.Contains(strings.ToLower(string(c.typ)), "struct<") }) {
-		return head + " (\n    " + strings.Join(mapped(columns, w.definition), ",\n    ") + "\n)" + w.clauses(l)
+		return head + " (\n    " + strings.Join(sdk.Mapped(columns, w.definition), ",\n    ") + "\n)" + w.clauses(l)
 	}
 	// The catalog does not name a struct's fields, so the server must work the types out.
-	return head + w.clauses(l) + "\nas select " + commas(mapped(columns, func(c column) string {
+	return head + w.clauses(l) + "\nas select " + commas(sdk.Mapped(columns, func(c column) string {
 		if !c.typ.isScalar() || hasName(l.partitionColumns, c.name) && !c.typ.isText() {
 			return w.Quote(c.name)
 		}
@@ -267,8 +272,8 @@ func (w *work) stage(stage *adapterv1.Stage) {
 	build := func(table *adapterv1.Relation) {
 		table.Temporary = false
 		w.check(checkWritable(table))
-		if w.buildTable(table, l, &adapterv1.Prepare{Query: stage.GetQuery()}); w.err == nil {
-			w.DropOnRelease(table)
+		if w.buildTable(table, l, &adapterv1.Prepare{Query: w.lone(stage.GetQuery())}); w.err == nil {
+			w.dropOnRelease(table)
 		}
 		w.Result.Relations = []*adapterv1.Relation{table}
 	}
@@ -277,73 +282,4 @@ func (w *work) stage(stage *adapterv1.Stage) {
 	} else {
 		build(sqladapter.WithKind(stage.GetStage(), kindTable))
 	}
-}
-
-// load counts the values sent for each column of a seed, since Doris makes one that it cannot convert null.
-type load struct {
-	columns []column
-	filled  []int64
-}
-
-func (w *work) loadRows(operation *adapterv1.Operation) {
-	rows, definitions := operation.GetLoadRows().GetRows(), operation.GetLoadRows().GetColumns()
-	table := operation.GetLoadRows().GetRelation()
-	sent := w.conn.loads[w.Name(table)]
-	w.check(sdk.CheckRows(rows, len(definitions)))
-	for i, definition := range definitions {
-		definition.Name, definition.Quote = w.StoredName(w.ColumnName(definition)), true
-		if sent != nil && w.err == nil {
-			w.check(sent.count(definition.GetName(), rows.GetVectors()[i], int(rows.GetCount())))
-		}
-	}
-	w.run(func(p *sqladapter.Plan) { p.Standard(operation) })
-	if sent != nil {
-		w.discardOnFailure(table)
-	}
-}
-
-func (l *load) count(name string, vector *adapterv1.Vector, rows int) error {
-	at := indexOf(l.columns, name)
-	if at < 0 {
-		return nil
-	}
-	limit := l.columns[at].typ.limit()
-	var cell []byte
-	for row := range rows {
-		if sdk.IsNull(vector, row) {
-			continue
-		}
-		if l.filled[at]++; limit == 0 {
-			continue
-		}
-		if cell = sdk.AppendCell(cell[:0], vector, row); int64(len(cell)) > limit {
-			return sdk.ConfigErrorf("column_types", "the column %s is %s, but holds a value of %d bytes", name, l.columns[at].typ, len(cell)).
-				WithHint("Doris counts bytes, not characters; widen the type in `column_types`")
-		}
-	}
-	return nil
-}
-
-// checkLoaded fails unless each value that was loaded into the table is still one.
-func (w *work) checkLoaded(table *adapterv1.Relation) {
-	sent := w.conn.loads[w.Name(table)]
-	if delete(w.conn.loads, w.Name(table)); sent == nil {
-		return
-	}
-	counts := mapped(sent.columns, func(c column) string { return "count(" + w.Quote(c.name) + ")" })
-	for _, row := range w.query("select " + commas(counts) + " from " + w.Name(table)) {
-		for i, c := range sent.columns {
-			if kept := *row.Integer(i); kept < sent.filled[i] {
-				w.refuse("%s of the column %s did not load as %s", plural(sent.filled[i]-kept, "value"), c.name, c.typ).Hint = "mend the file, or change `column_types`"
-			}
-		}
-	}
-	w.discardOnFailure(table)
-}
-
-func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

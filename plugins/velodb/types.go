@@ -2,11 +2,11 @@ package velodb
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"tenon/sdk"
 	"tenon/sdk/adapterv1"
 )
 
@@ -28,7 +28,11 @@ func declaredType(text string) dataType {
 		return dataType(text)
 	}
 	base, size, _ := strings.Cut(strings.ToLower(text), "(")
-	size, _, _ = strings.Cut(strings.ReplaceAll(size, " ", ""), ")")
+	size, rest, _ := strings.Cut(strings.ReplaceAll(size, " ", ""), ")")
+	if strings.HasPrefix(rest, "not") || strings.HasPrefix(rest, "default") {
+		// A seed's column_types may hold more of the definition.
+		return dataType(text)
+	}
 	switch base = strings.TrimSpace(base); base {
 	case "integer", "int":
 		return "int"
@@ -82,7 +86,8 @@ func (t dataType) base() string {
 
 // sizes gives the numbers in parentheses, or zeros.
 func (t dataType) sizes() (first, second int64) {
-	_, inside, _ := strings.Cut(strings.TrimSuffix(string(t), ")"), "(")
+	_, inside, _ := strings.Cut(string(t), "(")
+	inside, _, _ = strings.Cut(inside, ")")
 	a, b, _ := strings.Cut(inside, ",")
 	first, _ = strconv.ParseInt(a, 10, 64)
 	second, _ = strconv.ParseInt(b, 10, 64)
@@ -148,54 +153,9 @@ func (c column) proto() *adapterv1.Column {
 }
 
 func names(columns []column) []string {
-	return mapped(columns, func(c column) string { return c.name })
+	return sdk.Mapped(columns, func(c column) string { return c.name })
 }
 
 func indexOf(columns []column, name string) int {
 	return slices.IndexFunc(columns, func(c column) bool { return strings.EqualFold(c.name, name) })
-}
-
-// loss gives the condition under which a value does not survive a change of
-// type, or "" if all do. Doris would cut it, round it or make it null, and say nothing.
-func loss(value string, from, to dataType, mayRound bool) string {
-	fromSize, _ := from.sizes()
-	toSize, _ := to.sizes()
-	cast := "cast(" + value + " as " + string(to) + ")"
-	switch {
-	case from == to || to.is("string") || !to.isScalar() || !from.isScalar():
-		return ""
-	case to.isText() && (from.limit() > 0 && from.limit() <= to.limit() || !from.isText() && to == textKey):
-		return ""
-	case to.isText():
-		return fmt.Sprintf("length(cast(%s as string)) > %d", value, to.limit())
-	case from.rank() >= 0 && from.rank() < to.rank(), from.is("float") && to.is("double"),
-		from.is("date", "datetime") && to.is("datetime") && fromSize <= toSize:
-		return ""
-	case from.isText() || mayRound:
-		return value + " is not null and " + cast + " is null"
-	}
-	return "not (cast(" + cast + " as " + string(from) + ") <=> " + value + ")"
-}
-
-// checkFit fails if a row of the source holds a value that its column in the destination would change.
-func (w *work) checkFit(source string, from, to []column, mayRound bool, hint string) {
-	var conditions, cases []string
-	for i, destination := range to {
-		at := indexOf(from, destination.name)
-		// Text of that size is rare, and a server that refuses it spares a reading of all rows.
-		if at < 0 || destination.typ == textKey && w.target.server.Load().refusesLongText {
-			continue
-		}
-		if condition := loss(w.Quote(from[at].name), from[at].typ, destination.typ, mayRound); condition != "" {
-			conditions, cases = append(conditions, condition), append(cases, fmt.Sprintf("when %s then %d", condition, i))
-		}
-	}
-	if len(conditions) == 0 {
-		return
-	}
-	for _, row := range w.query("select case " + strings.Join(cases, " ") + " end from " + source + " fitted where " + strings.Join(conditions, " or ") + " limit 1") {
-		// A query that is not deterministic could meet no case.
-		c := to[*cmp.Or(row.Integer(0), new(int64))]
-		w.refuse("the column %s is %s, which cannot hold one of its new values unchanged; no row was written", c.name, c.typ).Hint = hint
-	}
 }

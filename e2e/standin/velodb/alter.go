@@ -24,6 +24,9 @@ func (s *session) newJob(list *[]*job, r *relation, state string) *job {
 // finish gives a function that ends the job in one of two states.
 func (j *job) finish(success, failure string) func(error) {
 	return func(err error) {
+		if j.state != "RUNNING" {
+			return
+		}
 		if j.state = success; err != nil {
 			j.state, j.message = failure, err.Error()
 		}

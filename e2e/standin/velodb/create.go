@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"tenon/sdk"
 )
 
 const (
@@ -84,13 +86,13 @@ func (s *session) createTable(n nodes) result {
 	if n.take("like") {
 		original := *s.existing(&n, table)
 		original.database, original.name, original.masks, original.hidden = r.database, r.name, nil, nil
-		original.columns = mapped(original.columns, func(c *column) *column { return new(*c) })
+		original.columns = sdk.Mapped(original.columns, func(c *column) *column { return new(*c) })
 		original.partitions.all = slices.Clone(original.partitions.all)
 		s.store(&original, false)
 		return result{}
 	}
 	if n.starts("(") && !n.isQuery() {
-		r.columns = mapped(n.list(), func(definition nodes) *column { c, _ := definition.column(); return c })
+		r.columns = sdk.Mapped(n.list(), func(definition nodes) *column { c, _ := definition.column(); return c })
 	}
 	clauses := readClauses(r, &n)
 	if n.take("as"); len(n) == 0 {
@@ -200,7 +202,7 @@ func (s *session) checkProperties(r *relation, c clauses) {
 // store makes the engine's table, and then gives the relation its name.
 func (s *session) store(r *relation, ifMissing bool) {
 	r.stored = fmt.Sprint("t", s.next())
-	s.exec("create table " + r.stored + " (txn bigint, " + commas(mapped(r.columns, func(c *column) string {
+	s.exec("create table " + r.stored + " (txn bigint, " + commas(sdk.Mapped(r.columns, func(c *column) string {
 		c.stored = fmt.Sprint("c", s.next())
 		return c.stored + " " + c.typ.engine()
 	})) + ")")

@@ -7,6 +7,8 @@ import (
 
 	"github.com/antlr4-go/antlr/v4"
 	"github.com/bytebase/parser/doris"
+
+	"tenon/sdk"
 )
 
 // grammar has the parser generated from Doris's own grammar judge statements.
@@ -73,7 +75,7 @@ func Parse(sql string) error {
 }
 
 func shapeOf(tokens []antlr.Token) string {
-	return string(mapped(tokens, func(t antlr.Token) rune { return rune(t.GetTokenType()) }))
+	return string(sdk.Mapped(tokens, func(t antlr.Token) rune { return rune(t.GetTokenType()) }))
 }
 
 // withoutRepeatedRows leaves out each row of an INSERT ... VALUES that has the same token types as one before it.

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"tenon/sdk"
 )
 
 // transaction is one write.
@@ -53,7 +55,7 @@ func (s *session) insert(n nodes) result {
 	}
 	columns := r.columns
 	if !n.isQuery() {
-		columns = mapped(n.values(), r.column)
+		columns = sdk.Mapped(n.values(), r.column)
 	}
 	var count int
 	if how.values = n.starts("values"); how.values {
@@ -70,7 +72,7 @@ func (s *session) write(r *relation, columns []*column, query string, how writin
 	r.hidden = append(r.hidden, t.id)
 	targets := r.partitions.all
 	if len(how.partitions) > 0 && how.partitions[0] != "*" {
-		targets = mapped(how.partitions, func(name string) partition {
+		targets = sdk.Mapped(how.partitions, func(name string) partition {
 			require(r.partition(name) != nil, "partition %s does not exist in table %s", name, r.name)
 			return *r.partition(name)
 		})
@@ -104,7 +106,7 @@ func (s *session) insertSQL(t *transaction, given []*column, query, placed strin
 	_, configurable := s.variables["enable_insert_value_auto_cast"]
 	cuts := !configurable || s.on("enable_insert_value_auto_cast")
 	good := []string{"true"}
-	values := mapped(t.table.columns, func(c *column) string {
+	values := sdk.Mapped(t.table.columns, func(c *column) string {
 		value := "null"
 		if slices.Contains(given, c) {
 			value = "given." + c.stored
@@ -127,8 +129,9 @@ func (s *session) insertSQL(t *transaction, given []*column, query, placed strin
 		const filtered = "Insert has filtered data in strict mode"
 		keep = fmt.Sprintf("case when not (%s) then error('%s') when not %s then error('%[2]s: no partition for this tuple') else true end", strings.Join(good, " and "), filtered, placed)
 	}
-	return fmt.Sprintf("insert into %s (txn, %s) select %d, * from (select %s from (%s) given(%s)) where %s",
-		t.table.stored, storedNames(t.table.columns), t.id, commas(values), query, storedNames(given), keep)
+	// Unless the query is finished first, DuckDB lets one branch of a union read what another has inserted.
+	return fmt.Sprintf("insert into %s (txn, %s) with given(%s) as materialized (%s) select %d, * from (select %s from given) where %s",
+		t.table.stored, storedNames(t.table.columns), storedNames(given), query, t.id, commas(values), keep)
 }
 
 // commit answers once the rows show, or once the session has waited as long as it will.
@@ -159,7 +162,7 @@ func (s *session) delete(n nodes) result {
 	r := s.existing(&n, table)
 	require(r.unique && n.take("where"), "the stand-in deletes only from a unique-key table, and with WHERE")
 	key := r.columns[:r.keys]
-	matches := mapped(key, func(c *column) string { return c.stored + " is not distinct from doomed." + identifier(c.name) })
+	matches := sdk.Mapped(key, func(c *column) string { return c.stored + " is not distinct from doomed." + identifier(c.name) })
 	sql := "delete from " + r.stored + " where exists (select 1 from (" + s.rows(r) + ") doomed where (" + s.translate(n) + ") and " + strings.Join(matches, " and ") + ")"
 	return result{affected: s.exec(sql)}
 }

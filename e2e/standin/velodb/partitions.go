@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"tenon/sdk"
 )
 
 // partitioning is how a table is cut up, by one column.
@@ -164,9 +166,9 @@ func (r *relation) addPartition(part partition) {
 // holds writes the condition on the engine's rows that any of the partitions takes.
 func (r *relation) holds(parts ...partition) string {
 	c := r.column(r.partitions.column).stored
-	return "(" + cmp.Or(strings.Join(mapped(parts, func(p partition) string {
+	return "(" + cmp.Or(strings.Join(sdk.Mapped(parts, func(p partition) string {
 		if p.values != nil {
-			return fmt.Sprintf("coalesce(%s in (%s), false)", c, commas(mapped(p.values, literal)))
+			return fmt.Sprintf("coalesce(%s in (%s), false)", c, commas(sdk.Mapped(p.values, literal)))
 		}
 		from, to := "true", "true"
 		if p.from != "" {
@@ -198,7 +200,7 @@ func (s *session) addAutomatic(r *relation, id int64) {
 
 func (p partition) description() string {
 	if p.values != nil {
-		return "((" + commas(mapped(p.values, literal)) + "))"
+		return "((" + commas(sdk.Mapped(p.values, literal)) + "))"
 	}
 	return "[(" + literal(cmp.Or(p.from, "0000-01-01 00:00:00")) + "), (" + literal(cmp.Or(p.to, "MAXVALUE")) + "))"
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"tenon/sdk"
 )
 
 // The kinds of relation, as statements name them.
@@ -65,7 +67,7 @@ func (r *relation) column(name string) *column {
 func (r *relation) isKey(name string) bool { return r.index(name) >= 0 && r.index(name) < r.keys }
 
 func storedNames(columns []*column) string {
-	return commas(mapped(columns, func(c *column) string { return c.stored }))
+	return commas(sdk.Mapped(columns, func(c *column) string { return c.stored }))
 }
 
 // rows writes a query of the rows that show now, whenever it is run.
@@ -74,10 +76,14 @@ func (s *session) rows(r *relation) string {
 	for _, id := range r.hidden {
 		conditions = append(conditions, fmt.Sprint("txn <> ", id))
 	}
-	sql := "select " + commas(mapped(r.columns, func(c *column) string { return c.stored + " as " + identifier(c.name) })) +
+	sql := "select " + commas(sdk.Mapped(r.columns, func(c *column) string { return c.stored + " as " + identifier(c.name) })) +
 		" from " + r.stored + " stored where " + strings.Join(conditions, " and ")
 	if r.unique {
-		sql += " qualify row_number() over (partition by stored." + strings.ReplaceAll(storedNames(r.columns[:r.keys]), ", ", ", stored.") + " order by txn desc, stored.rowid desc) = 1"
+		var sequence string
+		if name, set := r.properties["function_column.sequence_col"]; set {
+			sequence = "stored." + r.column(name).stored + " desc, "
+		}
+		sql += " qualify row_number() over (partition by stored." + strings.ReplaceAll(storedNames(r.columns[:r.keys]), ", ", ", stored.") + " order by " + sequence + "txn desc, stored.rowid desc) = 1"
 	}
 	return sql
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/server"
+
+	"tenon/sdk"
 )
 
 // session is one client's connection. Prepared statements are left to EmptyHandler, which refuses them.
@@ -108,6 +110,8 @@ func (s *session) run(n nodes) result {
 		require(s.renameOrReplace(s.existing(&n, materializedView), n), "the stand-in cannot alter a materialized view so")
 	case n.take("refresh materialized view"):
 		s.refresh(s.existing(&n, materializedView))
+	case n.take("cancel materialized view task"):
+		s.cancelTask(n.number())
 	case n.take("drop"):
 		s.drop(n)
 	case n.take("truncate table"):
@@ -203,7 +207,7 @@ func (s *session) query(text string) (r result) {
 		}
 		defer rows.Close()
 		columns, err := rows.ColumnTypes()
-		r.names, r.types = mapped(columns, (*sql.ColumnType).Name), mapped(columns, (*sql.ColumnType).DatabaseTypeName)
+		r.names, r.types = sdk.Mapped(columns, (*sql.ColumnType).Name), sdk.Mapped(columns, (*sql.ColumnType).DatabaseTypeName)
 		for err == nil && rows.Next() {
 			cells := make([]any, len(columns))
 			for i := range cells {
@@ -277,7 +281,7 @@ func cellText(cell any, isDate bool) string {
 	case duckdb.Decimal:
 		return cell.String()
 	case []any:
-		return "[" + commas(mapped(cell, func(item any) string { return cellText(item, false) })) + "]"
+		return "[" + commas(sdk.Mapped(cell, func(item any) string { return cellText(item, false) })) + "]"
 	}
 	return fmt.Sprint(cell)
 }

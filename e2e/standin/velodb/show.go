@@ -1,9 +1,12 @@
 package velodb
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"tenon/sdk"
 )
 
 // listing starts a result of text, with columns separated by spaces.
@@ -19,10 +22,15 @@ func (s *session) show(n nodes) result {
 		for _, name := range sortedKeys(s.variables) {
 			r.add(name, s.variables[name])
 		}
-	case n.take("processlist"):
+	case n.take("partitions from"):
+		r = listing("PartitionName Range")
+		for _, p := range s.existing(&n, table).partitions.all {
+			r.add(p.name, "[types: [DATETIMEV2]; keys: ["+cmp.Or(p.from, "0000-01-01 00:00:00")+"]; ..types: [DATETIMEV2]; keys: ["+cmp.Or(p.to, "MAXVALUE")+"]; )")
+		}
+	case n.take("full processlist"):
 		r = listing("CurrentConnected Id User Info")
 		for _, other := range s.sessions {
-			r.add("No", other.id, "root", other.statement[:min(len(other.statement), 100)])
+			r.add("No", other.id, "root", other.statement)
 		}
 	case n.take("last insert"):
 		if r = listing("TransactionId Label Database Table TransactionStatus LoadedRows FilteredRows"); s.last != nil {
@@ -65,7 +73,7 @@ func (s *session) showChanges(n nodes) *result {
 }
 
 func backticked(names ...string) string {
-	return commas(mapped(names, func(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }))
+	return commas(sdk.Mapped(names, func(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }))
 }
 
 func (s *session) showCreate(n nodes) *result {
@@ -74,10 +82,10 @@ func (s *session) showCreate(n nodes) *result {
 	if t.kind == view {
 		return &result{names: []string{"View", "Create View"}, rows: [][]any{{t.name, "CREATE VIEW " + backticked(t.name) + " AS " + t.text + ";"}}}
 	}
-	lines := []string{"CREATE TABLE " + backticked(t.name) + " (", strings.Join(mapped(t.columns, func(c *column) string {
+	lines := []string{"CREATE TABLE " + backticked(t.name) + " (", strings.Join(sdk.Mapped(t.columns, func(c *column) string {
 		return "  " + backticked(c.name) + " " + c.typ.reported()
 	}), ",\n"), ") ENGINE=OLAP"}
-	if key := backticked(mapped(t.columns[:t.keys], func(c *column) string { return c.name })...); t.unique {
+	if key := backticked(sdk.Mapped(t.columns[:t.keys], func(c *column) string { return c.name })...); t.unique {
 		lines = append(lines, "UNIQUE KEY("+key+")")
 	} else if key != "" {
 		lines = append(lines, "DUPLICATE KEY("+key+")")
@@ -92,7 +100,7 @@ func (s *session) showCreate(n nodes) *result {
 	} else {
 		lines = append(lines, "DISTRIBUTED BY RANDOM")
 	}
-	lines = append(lines, "PROPERTIES (", strings.Join(mapped(sortedKeys(t.properties), func(name string) string {
+	lines = append(lines, "PROPERTIES (", strings.Join(sdk.Mapped(sortedKeys(t.properties), func(name string) string {
 		return fmt.Sprintf("%q = %q", name, t.properties[name])
 	}), ",\n"), ");")
 	return &result{names: []string{"Table", "Create Table"}, rows: [][]any{{t.name, strings.Join(lines, "\n")}}}
@@ -103,7 +111,7 @@ func (s *session) showGrants(n nodes) *result {
 	var entries []string
 	for _, object := range sortedKeys(held) {
 		if len(held[object]) > 0 {
-			entries = append(entries, "internal."+object+": "+strings.Join(mapped(held[object], func(p string) string { return strings.ToUpper(p[:1]) + p[1:] }), ","))
+			entries = append(entries, "internal."+object+": "+strings.Join(sdk.Mapped(held[object], func(p string) string { return strings.ToUpper(p[:1]) + p[1:] }), ","))
 		}
 	}
 	r := listing("UserIdentity TablePrivs")
@@ -165,7 +173,9 @@ func (s *session) describeRelation(r *result, in string, t *relation) {
 		add(map[bool]string{true: "VIEW", false: "BASE TABLE"}[t.kind == view], t.comment)
 	case "partitions":
 		for _, p := range t.partitions.all {
-			add(p.name, p.description())
+			if s.atLeast(3, 0, 2) || s.atLeast(2, 1, 7) && !s.atLeast(3) {
+				add(p.name, p.description())
+			}
 		}
 	case "table_privileges":
 		for _, user := range sortedKeys(s.users) {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tenon/sdk"
 	"tenon/sdk/sqltext"
 )
 
@@ -139,7 +140,7 @@ func (n nodes) split() (items []nodes) {
 func (n *nodes) list() []nodes { return n.next().inside.split() }
 
 func (n *nodes) values() []string {
-	return mapped(n.list(), func(item nodes) string { return item.value() })
+	return sdk.Mapped(n.list(), func(item nodes) string { return item.value() })
 }
 
 func (n *nodes) properties() map[string]string {

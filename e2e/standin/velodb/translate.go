@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"tenon/sdk"
 	"tenon/sdk/sqltext"
 )
 
@@ -64,13 +65,13 @@ func (t *translation) sql(all nodes) string {
 			} else {
 				out.WriteString(t.call(strings.ToLower(first.Text), n[1].inside))
 			}
-			n = n[2:]
+			first, n = n[1], n[2:]
 		case first.Is("current_timestamp"):
 			out.WriteString(t.call(n.word(), nil))
 		case first.isName():
 			out.WriteString(t.reference(&n))
 		case first.isString():
-			out.WriteString(literal(n.value()))
+			out.WriteString(literal(t.inSessionZone(n.value())))
 		case first.Is("("):
 			out.WriteString("(" + t.sql(n.next().inside) + ")")
 		case first.Kind == sqltext.Mark && n.take("< = >"):
@@ -88,13 +89,26 @@ func (t *translation) sql(all nodes) string {
 	return out.String()
 }
 
+// inSessionZone moves a time that has an offset into the session's zone, if that is an offset too.
+func (s *session) inSessionZone(text string) string {
+	zone, err := time.Parse("-07:00", s.variables["time_zone"])
+	if err != nil {
+		return text
+	}
+	instant, err := time.Parse("2006-01-02 15:04:05-07:00", text)
+	if err != nil {
+		return text
+	}
+	return instant.In(zone.Location()).Format("2006-01-02 15:04:05.999999")
+}
+
 // reference writes a column's name, less the database before its table's.
 func (t *translation) reference(n *nodes) string {
 	if first := (*n)[0]; first.Kind == sqltext.Word && !(*n)[1:].starts(".") {
 		return n.value()
 	}
 	parts := n.dotted()
-	return strings.Join(mapped(parts[max(len(parts)-2, 0):], identifier), ".")
+	return strings.Join(sdk.Mapped(parts[max(len(parts)-2, 0):], identifier), ".")
 }
 
 // source writes a name in FROM as a subquery, unless it is that of a CTE.
@@ -136,7 +150,7 @@ func (t *translation) relation(r *relation) string {
 	}
 	require(t.depth < deepestView, "view %s reads itself", r.name)
 	inner := &translation{session: t.session, home: r.home, depth: t.depth + 1, aliased: map[string]*dataType{}}
-	columns := commas(mapped(r.columns, func(c *column) string { return identifier(c.name) }))
+	columns := commas(sdk.Mapped(r.columns, func(c *column) string { return identifier(c.name) }))
 	return "select " + columns + " from (" + inner.sql(r.query) + ") v(" + columns + ")"
 }
 
@@ -171,7 +185,7 @@ var functions = map[string]string{
 func (t *translation) call(name string, inside nodes) string {
 	require(!slices.Contains([]string{"dateadd", "listagg", "string_agg", "bool_or", "array_cat", "to_char", "generate_series", "strlen"}, name),
 		"Can not found function '%s'", name)
-	arguments := func() []string { return mapped(inside.split(), t.sql) }
+	arguments := func() []string { return sdk.Mapped(inside.split(), t.sql) }
 	switch name {
 	case "now", "current_timestamp", "utc_timestamp":
 		now := t.started
@@ -187,7 +201,7 @@ func (t *translation) call(name string, inside nodes) string {
 		return "[" + commas(arguments()) + "]"
 	}
 	if form, has := functions[name]; has {
-		sql := fmt.Sprintf(form, mapped(arguments(), func(sql string) any { return sql })...)
+		sql := fmt.Sprintf(form, sdk.Mapped(arguments(), func(sql string) any { return sql })...)
 		require(!strings.Contains(sql, "%!"), "Can not found function '%s' which has %d arity", name, len(inside.split()))
 		return sql
 	}
@@ -217,8 +231,8 @@ func (s *session) describe(query nodes) (columns []*column) {
 
 // inline writes a result as a query.
 func (r result) inline() string {
-	rows := mapped(append(r.rows, make([]any, len(r.names))), func(row []any) string {
-		return "(" + commas(mapped(row, func(cell any) string {
+	rows := sdk.Mapped(append(r.rows, make([]any, len(r.names))), func(row []any) string {
+		return "(" + commas(sdk.Mapped(row, func(cell any) string {
 			switch cell := cell.(type) {
 			case nil:
 				return "null"
@@ -230,7 +244,7 @@ func (r result) inline() string {
 	})
 	// The last row only keeps the list from being empty.
 	rows[len(rows)-1] = "(''" + strings.Repeat(", null", len(r.names)-1) + ")"
-	columns := mapped(r.names, func(name string) string {
+	columns := sdk.Mapped(r.names, func(name string) string {
 		if slices.Contains([]string{"ordinal_position", "character_maximum_length", "numeric_precision", "numeric_scale", "CreateTime"}, name) {
 			return "cast(" + name + " as bigint) as " + name
 		}

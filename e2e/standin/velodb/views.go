@@ -67,10 +67,18 @@ func (s *session) createMaterializedView(n nodes) {
 
 // refresh returns before the rows are there.
 func (s *session) refresh(r *relation) {
+	task := s.newJob(&s.tasks, r, "RUNNING")
 	s.after(s.settings.JobDelay, func(s *session) {
+		require(task.state == "RUNNING", "canceled")
 		s.database = r.home
 		same := func(a, b *column) bool { return a.typ.engine() == b.typ.engine() }
 		require(slices.EqualFunc(s.describe(r.query), r.columns, same), "The column type of the base table has changed")
 		s.write(r, r.columns, s.translate(r.query), writing{overwrite: true})
-	}, s.newJob(&s.tasks, r, "RUNNING").finish("SUCCESS", "FAILED"))
+	}, task.finish("SUCCESS", "FAILED"))
+}
+
+func (s *session) cancelTask(id int) {
+	at := slices.IndexFunc(s.tasks, func(j *job) bool { return j.id == int64(id) && j.state == "RUNNING" })
+	require(at >= 0, "no running task")
+	s.tasks[at].state = "CANCELED"
 }

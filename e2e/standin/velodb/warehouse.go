@@ -26,6 +26,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/server"
 
 	"tenon/e2e/standin"
+	"tenon/sdk"
 )
 
 const (
@@ -147,7 +148,7 @@ func (w *Warehouse) atLeast(release ...int) bool {
 
 func (w *Warehouse) defaults() map[string]string {
 	variables := map[string]string{
-		"version_comment":      "Doris version doris-" + strings.Join(mapped(w.settings.Release, strconv.Itoa), ".") + "-standin",
+		"version_comment":      "Doris version doris-" + strings.Join(sdk.Mapped(w.settings.Release, strconv.Itoa), ".") + "-standin",
 		"enable_insert_strict": "true", "insert_visible_timeout_ms": "10000", "enable_strong_consistency_read": "false",
 		"group_commit": "off_mode", "query_timeout": "900", "insert_timeout": "14400", "lower_case_table_names": "0",
 		"session_context": "", "time_zone": "UTC", "autocommit": "true", "sql_mode": "", "exec_mem_limit": "2147483648",
@@ -209,14 +210,6 @@ func attempt(run func()) (err error) {
 	}()
 	run()
 	return nil
-}
-
-func mapped[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
 }
 
 func commas(items []string) string { return strings.Join(items, ", ") }

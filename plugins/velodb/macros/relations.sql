@@ -3,6 +3,12 @@
   {%- for part in (catalog, database, table) %}{{ adapter.quote(part) }}{{ '' if loop.last else '.' }}{% endfor -%}
 {%- endmacro %}
 
+{#- Swaps two tables of one schema atomically, for a project's own materializations. -#}
+{% macro exchange_relation(relation1, relation2, is_drop_r1=false) -%}
+  {%- set swap = 'false' if is_drop_r1 else 'true' -%}
+  {%- do run_query("alter table %s replace with table %s properties ('swap' = '%s')" % (relation1, adapter.quote(relation2.identifier), swap)) -%}
+{%- endmacro %}
+
 {#- Grants belong to a name, and outlive even a dropped table. -#}
 {% macro should_revoke(existing_relation, full_refresh_mode=true) %}{% do return(true) %}{% endmacro %}
 

@@ -36,6 +36,7 @@ func TestFailureAtEachStatement(t *testing.T) {
 			"current_utctimestamp as dbt_valid_from, cast(null as timestamp) as dbt_valid_to from (" + oldRows + ") o)"
 	)
 	replaced, merged := []string{"1|newer", "3|newer"}, []string{"1|newer", "2|old", "3|newer"}
+	dated := func(rows string) string { return "select o.*, cast('2024-01-01' as date) as due from (" + rows + ") o" }
 	asModel := func(settings string) harness.Files {
 		return harness.Files{"models/orders.sql": model(settings, newRows)}
 	}
@@ -51,6 +52,10 @@ func TestFailureAtEachStatement(t *testing.T) {
 		"full refresh":    {table, "run --full-refresh", asModel(incremental + partitioned), replaced},
 		"merge":           {table, "run", asModel(incremental + "unique_key='id', " + partitioned), merged},
 		"delete+insert":   {table, "run", asModel(incremental + "unique_key='id', incremental_strategy='delete+insert'"), merged},
+		"microbatch": {
+			"create table " + orders + " as (" + dated(oldRows) + ")", "run --event-time-start 2024-01-01 --event-time-end 2024-01-02",
+			harness.Files{"models/orders.sql": model(incremental+"incremental_strategy='microbatch', event_time='due', begin='2024-01-01', batch_size='day'", dated(newRows))}, replaced,
+		},
 		"seed": {
 			"create table " + orders + " as (select id, cast(label as nvarchar) as label from (" + oldRows + ") o)", "seed",
 			harness.Files{"seeds/orders.csv": "id,label\n1,newer\n3,newer\n"}, replaced,

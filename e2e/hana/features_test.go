@@ -162,6 +162,12 @@ func TestScriptRunsBetweenItsHooks(t *testing.T) {
 	p.Run("run")
 	wantText(t, strings.Join(p.Server.Statements(), "\n;;\n"), "select 'before' from dummy\n;;\n"+body+"\n;;\ndo begin a; b; end\n;;\ncommit")
 	wantRelations(t, p.Target)
+	// A description has nothing to go on, which must not undo the script.
+	p.Write(harness.Files{"models/schema.yml": "models: [{name: script, description: Tidies up., config: {persist_docs: {relation: true}}}]"})
+	p.Run("run")
+	p.Exec(t, `create view "$SCHEMA"."script" as (`+oldRows+")")
+	p.Run("run")
+	p.WantRows(t, "select comments from sys.views where schema_name = '$SCHEMA'", "Tidies up.")
 	p.Write(harness.Files{
 		"models/inner.sql":  model("materialized='ephemeral'", oldRows),
 		"models/script.sql": model("materialized='sqlscript'", "do begin select * from {{ ref('inner') }}; end"),

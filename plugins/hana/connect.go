@@ -153,9 +153,8 @@ func failureOf(err error) error {
 	case code == lockTimeout || code == deadlock || code == busy:
 		failure.Kind, failure.Hint = adapterv1.FailureKind_FAILURE_KIND_TRANSIENT, "another session was in the way; run `tenon retry`"
 	default:
-		const bareNames = "a name that is not in double quotes is read in upper case"
 		failure.Hint = map[int]string{
-			259: bareNames, 260: bareNames,
+			260: "a name that is not in double quotes is read in upper case",
 			274: "give the column a longer type; NVARCHAR or VARCHAR with no length holds one character",
 			391: "something that the view reads is gone or has changed; build that, and then the view",
 		}[code]

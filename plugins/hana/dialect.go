@@ -99,7 +99,7 @@ func (t *target) override(p *sqladapter.Plan, operation *adapterv1.Operation) bo
 	case *adapterv1.Operation_Grant:
 		grant(p, o.Grant)
 	case *adapterv1.Operation_Comment:
-		p.Standard(&adapterv1.Operation{Kind: &adapterv1.Operation_Comment{Comment: shortened(p, o.Comment)}})
+		comment(p, o.Comment)
 	case *adapterv1.Operation_AlterIndexes:
 		alterIndexes(p, o.AlterIndexes)
 	case *adapterv1.Operation_Materialize:
@@ -155,6 +155,24 @@ func grant(p *sqladapter.Plan, change *adapterv1.Grant) {
 		}
 		p.Standard(&adapterv1.Operation{Kind: &adapterv1.Operation_Grant{Grant: &adapterv1.Grant{Relation: change.GetRelation(), Grant: change.GetGrant()}}})
 	})
+}
+
+// comment looks first for a script's relation, since a script need not make one.
+func comment(p *sqladapter.Plan, given *adapterv1.Comment) {
+	write := func(p *sqladapter.Plan, on *adapterv1.Relation) {
+		if on != nil {
+			cut := shortened(p, given)
+			cut.Relation = sqladapter.WithKind(given.GetRelation(), on.GetKind())
+			p.Standard(&adapterv1.Operation{Kind: &adapterv1.Operation_Comment{Comment: cut}})
+		}
+	}
+	found := given.GetRelation()
+	if sdk.Lookup(p.Node.GetConfig(), "materialized").GetText() != "sqlscript" || p.Rendering() {
+		write(p, found)
+		return
+	}
+	p.LookUp(given.GetRelation(), func(relation *adapterv1.Relation) { found = relation })
+	p.Then(func(p *sqladapter.Plan) { write(p, found) })
 }
 
 // shortened cuts comments to what the catalog holds.

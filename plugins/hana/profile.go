@@ -6,10 +6,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"tenon/sdk"
 	"tenon/sdk/adapterv1"
@@ -58,6 +60,8 @@ func decodeProfile(request *adapterv1.OpenRequest) (*profile, error) {
 	check("user", p.User != "", missing)
 	check("password", p.Password != "", missing)
 	check("schema", p.Schema != "", missing)
+	_, notIP := netip.ParseAddr(p.Host)
+	check("host", notIP == nil || !strings.ContainsAny(p.Host, ":/"), "must be a name alone, with no scheme or port")
 	check("port", 0 <= p.Port && p.Port <= 65535, "must be from 1 to 65535")
 	check("connect_timeout", 0 <= p.ConnectTimeout && p.ConnectTimeout <= day, "must be from 0 to "+strconv.Itoa(day))
 	check("retries", 0 <= p.Retries && p.Retries <= 100, "must be from 0 to 100")
@@ -70,6 +74,7 @@ func decodeProfile(request *adapterv1.OpenRequest) (*profile, error) {
 		if p.authorities, err = os.ReadFile(path); err != nil {
 			found.Add("ssl_trust_store", "the file that ssl_trust_store names cannot be read: %v", err)
 		}
+		p.authorities = bytes.TrimPrefix(p.authorities, []byte("\ufeff"))
 		check("ssl_trust_store", x509.NewCertPool().AppendCertsFromPEM(p.authorities), "must name a file of PEM certificates")
 	}
 	return p, found.Err()

@@ -20,7 +20,7 @@ func TestProfile(t *testing.T) {
 	if err != nil || p.address() != "db.example:443" || p.tlsConfig().ServerName != "db.example" || p.tlsConfig().InsecureSkipVerify {
 		t.Fatalf("got %+v, %v", p, err)
 	}
-	for key, value := range map[string]any{"port": 70000, "host": nil, "retries": -1, "connect_timeout": "soon", "ssl_trust_store": "profile.go"} {
+	for key, value := range map[string]any{"port": 70000, "host": "db.example:443", "user": nil, "retries": -1, "connect_timeout": "soon", "ssl_trust_store": "profile.go"} {
 		keys := maps.Clone(sound)
 		keys[key] = value
 		if _, err := decode(keys, ""); len(sdk.MistakesOf(err)) != 1 || sdk.FailureOf(err).GetKey() != key {

@@ -18,21 +18,9 @@ type Config struct {
 	Options map[string]string
 	// Env holds environment variables, which give what Options does not.
 	Env map[string]string
-	// Renew, if set, gives fresh Options when the credentials in them are about
-	// to expire. It is called before the first request and then as needed.
+	// Renew, if set, gives options that go on top of Options, and when they expire; the
+	// zero time is never. It is called before the first request and then as needed.
 	Renew func(ctx context.Context) (options map[string]string, expires time.Time, err error)
-}
-
-// Option gives the first of the named options that is set.
-func (c Config) Option(names ...string) string {
-	for _, name := range names {
-		for key, value := range c.Options {
-			if value != "" && strings.EqualFold(key, name) {
-				return value
-			}
-		}
-	}
-	return ""
 }
 
 // Address is a URI in parts: Scheme://User@Host/Key.
@@ -41,8 +29,18 @@ type Address struct{ Scheme, User, Host, Key string }
 // Driver opens one cloud's buckets.
 type Driver struct {
 	Schemes []string
+	// Settings lists all that the driver reads; any other option is refused.
+	Settings []Setting
 	// Open sends no request.
-	Open func(ctx context.Context, address Address, config Config) (Bucket, error)
+	Open func(ctx context.Context, address Address, settings Settings) (Bucket, error)
+}
+
+func (d Driver) open(ctx context.Context, address Address, config Config) (Bucket, error) {
+	settings, err := config.resolve(d.Settings)
+	if err != nil {
+		return nil, err
+	}
+	return d.Open(ctx, address, settings)
 }
 
 // Open gives the store at a path, a file:// URI or a URI of one of the drivers.
@@ -61,9 +59,12 @@ func Open(ctx context.Context, uri string, config Config, drivers ...Driver) (St
 			continue
 		}
 		top := address.Scheme + "://" + strings.TrimPrefix(address.User+"@"+address.Host, "@")
-		bucket, err := driver.Open(ctx, address, config)
+		bucket, err := driver.open(ctx, address, config)
 		if err != nil {
 			return Store{}, fmt.Errorf("cannot open %s: %w", top, err)
+		}
+		if config.Renew != nil {
+			bucket = &renewing{driver: driver, address: address, config: config, endpoint: bucket.Endpoint()}
 		}
 		return NewStore(bucket, top).Sub(address.Key), nil
 	}

@@ -216,3 +216,6 @@ func (s Store) RemoveFolder(ctx context.Context, folder string) error {
 	}
 	return s.fail("delete", folder, s.bucket.RemoveFolder(ctx, s.full(folder)))
 }
+
+// Prefix gives what the keys in a folder start with.
+func Prefix(folder string) string { return strings.TrimPrefix(folder+"/", "/") }

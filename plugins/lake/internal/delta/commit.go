@@ -46,6 +46,8 @@ type Change struct {
 	Description *string
 	// Comments replaces the comments of columns, named in any letter case. Other names are ignored.
 	Comments map[string]string
+	// Properties are set in the table, beside those that it has.
+	Properties map[string]string
 	// ReadsTable says that the change was computed from the table's rows, so that any other
 	// change to them since the base is an [ErrConflict]. Remove implies it.
 	ReadsTable bool

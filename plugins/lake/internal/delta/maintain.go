@@ -8,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -67,43 +66,6 @@ func (s *Snapshot) bins(fileBytes int64) [][]*File {
 		bins[open[key].index] = append(bins[open[key].index], file)
 	}
 	return slices.DeleteFunc(bins, func(files []*File) bool { return len(files) == 1 && files[0].add.DeletionVector == nil })
-}
-
-// period is a property that holds a length of time.
-type period struct {
-	property string
-	fallback time.Duration
-}
-
-const day = 24 * time.Hour
-
-var (
-	fileRetention = period{"delta.deletedFileRetentionDuration", 7 * day}
-	logRetention  = period{"delta.logRetentionDuration", 30 * day}
-
-	timeUnits = map[string]time.Duration{
-		"week": 7 * day, "day": day, "hour": time.Hour, "minute": time.Minute, "second": time.Second,
-		"millisecond": time.Millisecond, "microsecond": time.Microsecond, "nanosecond": time.Nanosecond,
-	}
-)
-
-// period reads a property such as "interval 1 week 2 days".
-func (s *Snapshot) period(p period) (time.Duration, error) {
-	text, isSet := s.Properties[p.property]
-	if !isSet {
-		return p.fallback, nil
-	}
-	words := strings.Fields(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "interval"))
-	valid, total := len(words) > 0 && len(words)%2 == 0, 0.0
-	for i := 0; valid && i < len(words); i += 2 {
-		count, err := strconv.ParseUint(words[i], 10, 64)
-		unit := timeUnits[strings.TrimSuffix(words[i+1], "s")]
-		valid, total = err == nil && unit != 0, total+float64(count)*float64(unit)
-	}
-	if !valid {
-		return 0, s.table.fail(fmt.Errorf("its property %s is %q, which is not a period such as \"interval 7 days\"", p.property, text))
-	}
-	return time.Duration(min(total, 1<<62)), nil
 }
 
 // VacuumOptions says what a vacuum may delete.

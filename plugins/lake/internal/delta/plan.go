@@ -15,7 +15,7 @@ func (m metadata) clone() *metadata {
 	if m.Format.Options == nil {
 		m.Format.Options = map[string]string{}
 	}
-	if m.Configuration == nil {
+	if m.Configuration = maps.Clone(m.Configuration); m.Configuration == nil {
 		m.Configuration = map[string]string{}
 	}
 	m.PartitionColumns = append([]string{}, m.PartitionColumns...)
@@ -61,6 +61,9 @@ func (t *Table) plan(base *Snapshot, change Change, given []Column) (target *Sna
 	// Another writer's spelling of an unchanged schema stays, so that the commit changes no metadata.
 	if schema := encodeSchema(fields); base == nil || schema != encodeSchema(before) {
 		next.metadata.SchemaString, next.protocol = schema, protocolFor(next.protocol, fields)
+	}
+	if err := next.setProperties(change.Properties); err != nil {
+		return nil, false, err
 	}
 	target, err = t.snapshotOf(next)
 	return target, rewrite, err

@@ -159,7 +159,7 @@ func (s *Snapshot) featureInUse() string {
 }
 
 // protocolFor gives the lowest protocol that holds the fields and all that the
-// current one does. That is nil for a new table, and is given back if it will do.
+// current one does. That is nil for a new table.
 func protocolFor(current *protocol, fields []field) *protocol {
 	zoneless, required := false, false
 	for part := range allParts(fields) {
@@ -181,13 +181,18 @@ func protocolFor(current *protocol, fields []field) *protocol {
 		next.ReaderFeatures, next.WriterFeatures = append(next.ReaderFeatures, "timestampNtz"), append(next.WriterFeatures, "timestampNtz")
 	}
 	// Spark counts NOT NULL as an invariant.
-	if required && !next.has("invariants") {
-		if next.MinWriterVersion = max(next.MinWriterVersion, 2); next.MinWriterVersion == listingWriter {
-			next.WriterFeatures = append(slices.Clone(next.WriterFeatures), "invariants")
-		}
-	}
-	if next.MinWriterVersion == current.MinWriterVersion && len(next.WriterFeatures) == len(current.WriterFeatures) {
-		return current
+	if required {
+		return next.with("invariants")
 	}
 	return &next
+}
+
+// with adds one of the features of writer version 2.
+func (p protocol) with(feature string) *protocol {
+	if !p.has(feature) {
+		if p.MinWriterVersion = max(p.MinWriterVersion, 2); p.MinWriterVersion == listingWriter {
+			p.WriterFeatures = append(slices.Clone(p.WriterFeatures), feature)
+		}
+	}
+	return &p
 }

@@ -36,8 +36,10 @@ type Snapshot struct {
 	ID      string
 	Version int64
 	// Modified is when the version was committed.
-	Modified    time.Time
-	Columns     []Column
+	Modified time.Time
+	Columns  []Column
+	// Schema is the columns as the log has them, in JSON.
+	Schema      string
 	PartitionBy []string
 	Description string
 	Properties  map[string]string
@@ -195,7 +197,7 @@ func (t *Table) snapshotOf(state *state) (*Snapshot, error) {
 	}
 	snapshot := &Snapshot{
 		ID: metadata.ID, Version: state.version, Modified: state.modified, Columns: columnsOf(fields),
-		Description: metadata.Description, Properties: metadata.Configuration,
+		Schema: metadata.SchemaString, Description: metadata.Description, Properties: metadata.Configuration,
 		Files: slices.SortedFunc(maps.Values(state.files), func(a, b *File) int { return a.order - b.order }),
 		table: t, fields: fields, state: state,
 	}

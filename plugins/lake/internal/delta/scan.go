@@ -137,12 +137,25 @@ func (s *Snapshot) selection(files []*File) (selected, stored []string, err erro
 			entry(id.String(), alias, f.Type.sqlNamed(s.storedName))
 			value = s.renamed(value, f.Type, 0)
 		}
+		if wasWidened(f) {
+			// DuckDB would otherwise round a filter's constant to an old file's narrower type.
+			value = "coalesce(" + value + ", " + value + ")"
+		}
 		selected = append(selected, value+" as "+duckfamily.Quote(f.Name))
 	}
 	if len(stored) == 0 {
 		entry("'"+newUUID()+"'", "absent", "INTEGER")
 	}
 	return selected, stored, nil
+}
+
+func wasWidened(column field) bool {
+	for part := range allParts([]field{column}) {
+		if part.Metadata["delta.typeChanges"] != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // renamed gives the members of the structs in a value their logical names.

@@ -12,6 +12,7 @@ def model(body):
 def test_each_kind_of_result(duck):
     results = {
         "relation": "orders.filter('id > 0')",
+        "joined": "orders.project('id').set_alias('ids').join(orders, 'id')",
         "pandas": "orders.df()",
         "arrow": "orders.to_arrow_table()",
         "reader": "orders.to_arrow_reader(2)",

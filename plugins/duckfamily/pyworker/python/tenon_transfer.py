@@ -63,5 +63,6 @@ def send(host: Host, relation: duckdb.DuckDBPyRelation) -> str:
     """Runs a relation here, and gives a query that reads its rows in the adapter."""
     columns = storable([(name, str(relation.types[place])) for place, name in enumerate(relation.columns)])
     file = host.result_file()
-    relation.project(packing(columns)).write_parquet(file)
+    # A projection would count the columns of a join's two sides, and not those of its result.
+    relation.query("tenon_rows", f"select {packing(columns)} from tenon_rows").write_parquet(file)
     return unpacking(columns, [file])

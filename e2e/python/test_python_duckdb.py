@@ -60,14 +60,14 @@ def test_the_session_names_tables_frames_and_macros(duck):
                 orders = "a table outranks a variable"
                 session.create_function("triple", helpers.triple)
                 answers = [
-                    session.sql("select sum(amount) from orders").fetchone()[0],
-                    session.sql("select sum(amount) from frame join shop.main.orders using (id)").fetchone()[0],
-                    session.execute("select triple(id) from main_side.other where id = ?", [2]).fetchone()[0],
-                    session.sql("select twice(max(id)) from orders").fetchone()[0],
-                    session.table("main_side.other").fetchone()[0],
-                    session.cursor().sql("select ';'; select count(*) from orders").fetchone()[0],
+                    session.sql("select sum(amount) from orders").fetchall()[0][0],
+                    session.sql("select sum(amount) from frame join shop.main.orders using (id)").fetchall()[0][0],
+                    session.execute("select triple(id) from main_side.other where id = ?", [2]).fetchall()[0][0],
+                    session.sql("select twice(max(id)) from orders").fetchall()[0][0],
+                    session.table("main_side.other").fetchall()[0][0],
+                    session.cursor().sql("select ';'; select count(*) from orders").fetchall()[0][0],
                     session.sql("from information_schema.tables where table_name = 'other'").shape[0],
-                    session.sql("select hour('2024-01-01 00:00:00+00'::timestamptz)").fetchone()[0],
+                    session.sql("select hour('2024-01-01 00:00:00+00'::timestamptz)").fetchall()[0][0],
                 ]
                 try:
                     session.sql("from missing")
@@ -107,9 +107,11 @@ def test_what_the_session_writes_is_kept_only_with_the_model(duck):
         session.execute("create temp table passing as from frame")
         session.execute("create or replace table side as from passing")
         session.executemany("insert into side values (?)", [[2], [3]])
-        session.execute("create table if not exists audit (runs integer); insert into audit values (1)")
+        session.execute("create table if not exists audit (runs integer)")
+        counted = session.sql("select count(*) as n from audit, passing")
+        session.execute("insert into audit values (1)")
         assert "FAIL" not in os.environ
-        return session.sql("select count(*) as n from audit, passing")
+        return counted
         """
     duck.write({"models/writer.py": model(body)})
     duck.run("run")

@@ -12,8 +12,9 @@ from tenon_statement import Name, Statement
 
 Connection = duckdb.DuckDBPyConnection
 
-RELATIONS = """select database_name, schema_name, table_name from duckdb_tables()
-union all select database_name, schema_name, view_name from duckdb_views() where not internal"""
+TABLES = "select database_name, schema_name, table_name from duckdb_tables()"
+VIEWS = "select database_name, schema_name, view_name from duckdb_views() where not internal"
+RELATIONS = f"{TABLES} union all {VIEWS}"
 SCHEMAS = "select database_name, schema_name from duckdb_schemas() where database_name not in ('system', 'temp')"
 QUERY_WORDS = ("select", "with", "from", "values", "table", "describe", "show", "summarize", "unpivot")
 # A query that uses one of these would succeed here, with an answer about the wrong database.
@@ -24,6 +25,11 @@ ABOUT_THE_DATABASE = {"show", "information_schema", "pg_catalog", "sqlite_master
 
 def lowered(rows: list[Any]) -> dict[Name, Name]:
     return {tuple(part.lower() for part in row): tuple(row) for row in rows}
+
+
+def listed(connection: Connection, query: str) -> dict[Name, Name]:
+    # From DuckDB 2 on, `sql` would refuse to run while the model has rows left to fetch.
+    return lowered(connection.execute(query).fetchall())
 
 
 class Mirror:
@@ -54,7 +60,7 @@ class Mirror:
 
     def _own(self, connection: Connection, names: list[Name]) -> bool:
         """Tells whether any of the names is a table or view that the model made here."""
-        own = lowered(connection.sql(RELATIONS).fetchall())
+        own = listed(connection, RELATIONS)
         return any(full in own and full not in self._copies for name in names for full in self._meanings(name))
 
     def run(self, connection: Connection, statement: Statement, bound: bool, call: Callable[[str], Any]) -> Any:
@@ -65,7 +71,8 @@ class Mirror:
             if verb in ("create table", "create or replace table"):
                 self._make_way(connection, target, replace="replace" in verb)
             elif not self._own(connection, [target]) and not self._is_attached_here(connection, target):
-                return self._write_in_adapter(connection, statement, bound, call)
+                self._write_in_adapter(connection, statement, target, bound)
+                return None
         movable = statement.starts_with(*QUERY_WORDS) and not bound
         if movable and statement.mentions(ABOUT_THE_DATABASE) and (rows := self._query_adapter(connection, statement)):
             return call(rows)
@@ -80,7 +87,7 @@ class Mirror:
                     raise
 
     def _is_attached_here(self, connection: Connection, name: Name) -> bool:
-        attached = lowered(connection.sql("select database_name from duckdb_databases()").fetchall())
+        attached = listed(connection, "select database_name from duckdb_databases()")
         return len(name) > 1 and name[:1] in attached and name[0] not in self._databases
 
     def _query_adapter(self, connection: Connection, statement: Statement) -> str | None:
@@ -97,13 +104,16 @@ class Mirror:
         for name in statement.names:
             full = self.in_adapter(name) if name[0] in complaint or name[-1] in complaint else None
             if full and full not in self._copies and not self._own(connection, [full]):
-                stored = self._listing(RELATIONS)[full]
-                rows = transfer.fetch(self._host, f"select * from {quote(*stored)}")
-                self._make_schema(connection, full[:2])
-                connection.execute(f"create {'temp' * (full[0] == 'temp')} view {quote(*stored)} as {rows}")
-                self._copies.add(full)
+                self._copy(connection, full)
                 return True
         return False
+
+    def _copy(self, connection: Connection, full: Name) -> None:
+        name = quote(*self._listing(RELATIONS)[full])
+        rows = transfer.fetch(self._host, f"select * from {name}")
+        self._make_schema(connection, full[:2])
+        connection.execute(f"create {'temp' * (full[0] == 'temp')} view {name} as {rows}")
+        self._copies.add(full)
 
     def _make_schema(self, connection: Connection, schema: Name) -> None:
         if stored := self._listing(SCHEMAS).get(schema):
@@ -124,28 +134,27 @@ class Mirror:
         if replace:
             self._replaced.update(meanings)
 
-    def _write_in_adapter(
-        self, connection: Connection, statement: Statement, bound: bool, call: Callable[[str], Any]
-    ) -> Any:
+    def _write_in_adapter(self, connection: Connection, statement: Statement, target: Name, bound: bool) -> None:
         hint = "return the rows from the model, or write them from a post-hook"
         if bound or self._own(connection, statement.names):
             raise ModelError("a write to a table of the database cannot use parameters or the model's own tables", hint)
         try:
-            rows = self._host.run(statement.sql)
+            self._host.run(statement.sql)
         except HostError as error:
             if error.code != "Catalog":
                 raise transfer.as_duckdb_error(error) from None
             note = f"A write to a table of the database cannot read Python's frames or functions: {hint}."
             raise duckdb.CatalogException(f"{error}\n{note}") from None
         self._listings.clear()
-        self._forget_copies(connection, set(self._copies))
-        count = rows[0][0] if rows and isinstance(rows[0][0], int) else 0
-        return call(f'select {count}::bigint as "Count"')
+        # The model may hold a relation that reads a copy, so a stale one is made again at once.
+        stale = self._copies & {*self._meanings(target), *self._listing(VIEWS)}
+        self._forget_copies(connection, stale)
+        for full in stale & self._listing(RELATIONS).keys():
+            self._copy(connection, full)
 
     def keep_tables(self, connection: Connection) -> None:
         """Gives the adapter the lasting tables that the model made."""
-        query = "select database_name, schema_name, table_name from duckdb_tables() where not temporary"
-        for full, stored in lowered(connection.sql(query).fetchall()).items():
+        for full, stored in listed(connection, TABLES).items():
             if full[0] in self._databases:
                 rows = transfer.send(self._host, connection.sql(f"select * from {quote(*stored)}"))
                 self._host.run(f"create {'or replace' * (full in self._replaced)} table {quote(*stored)} as {rows}")

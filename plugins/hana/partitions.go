@@ -175,7 +175,8 @@ func (b batches) shape() string {
 // splits needs the Conn, for the type of a column that only the model's own SQL can see.
 func (b batches) splits(p *sqladapter.Plan, columns []*adapterv1.Column) (splits []split, err error) {
 	for i, by := range b.by {
-		name, dtype := by.Column, ""
+		var dtype string
+		name := by.Column
 		if by.Name == "" {
 			column := findColumn(by.Column, columns)
 			name, dtype = p.Quote(column.GetName()), column.GetDtype()

@@ -39,7 +39,7 @@ func parseExpression(ctx context.Context, engine Engine, sql string) expression 
 func writeExpressions(ctx context.Context, engine Engine, expressions []expression) (texts []string, written bool) {
 	statements := make([]*string, len(expressions))
 	for i, e := range expressions {
-		statements[i] = new(`{"error":false,"statements":[{"node":{"type":"SELECT_NODE","select_list":[` + toJSON(e) +
+		statements[i] = new(`{"error":false,"statements":[{"node":{"type":"SELECT_NODE","cte_map":{"map":[]},"select_list":[` + toJSON(e) +
 			`],"from_table":{"type":"EMPTY"},"aggregate_handling":"STANDARD_HANDLING"}}]}`)
 	}
 	rows, err := engine.Fetch(ctx, "select json_deserialize_sql(unnest("+textList(statements)+")::json)")
@@ -74,6 +74,8 @@ func (e expression) dependsOnlyOn(columns []string) bool {
 	var inputs []expression
 	switch e.text("class") {
 	case "CONSTANT":
+		// A double would be written back as a decimal, which compares otherwise.
+		return e.part("value").part("type").text("id") != "DOUBLE"
 	case "COLUMN_REF":
 		return slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, e.columnName()) })
 	case "CAST":

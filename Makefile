@@ -28,6 +28,7 @@ test: build
 	TENON_BIN=$(CURDIR)/bin scripts/with-postgres.sh sh -ec 'for module in $(MODULES); do go -C $$module test -count=1 ./...; done'
 
 test-services: build $(VENV)/installed test-vendors
+	scripts/need-programs.sh chromium fish zsh
 	TENON_BIN=$(CURDIR)/bin $(VENV)/bin/pytest -q -p no:cacheprovider e2e/python
 
 # dbt and a vendor's adapter build tables on a stand-in, and tenon continues them.

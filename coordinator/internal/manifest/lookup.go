@@ -227,8 +227,11 @@ func (m *Manifest) CheckAccess(from, target *Node) *diag.Diagnostic {
 	switch target.Model.Access {
 	case AccessPrivate:
 		if foreign || from.Group == "" || from.Group != target.Group {
-			return diag.New(diag.Parsing, diag.Pos{}, "%s may not ref %s, which is private to the '%s' group", from.UniqueID, target.UniqueID, target.Group).
-				WithHint("put both in one group, or change the access of '%s'", target.Name)
+			denied := diag.New(diag.Parsing, diag.Pos{}, "%s may not ref %s, which is private to the '%s' group", from.UniqueID, target.UniqueID, target.Group)
+			if foreign {
+				return denied.WithHint("only the public models of '%s' can be used from outside it", target.Package)
+			}
+			return denied.WithHint("put both in one group, or change the access of '%s'", target.Name)
 		}
 	case AccessProtected:
 		if foreign {

@@ -18,6 +18,7 @@ function markdown(text, assets) {
   const root = h("div", { class: "prose" }, new BlockReader(lines, context, 0).read());
   // A link may be defined after its use, so text is read once all blocks are known.
   for (const [element, source] of context.pending) fill(element, new InlineReader(source, context).read());
+  root.normalize();
   return root;
 }
 

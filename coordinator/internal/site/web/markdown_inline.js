@@ -10,6 +10,14 @@ const LINK_TARGET = /\(\s{0,9}(?:<([^<>\n]*)>|((?:[^\s()]|\([^\s()]*\))*))(?:\s{
 const LINK_LABEL = /\[([^[\]]{0,200})\]/y;
 const PUNCTUATION = /[\p{P}\p{S}]/u;
 
+const entities = new Map();
+
+/** The browser knows the names. It is given one entity and nothing else, and a parsed document runs nothing. */
+function entityText(entity) {
+  if (!entities.has(entity)) entities.set(entity, new DOMParser().parseFromString(`<pre>${entity}`, "text/html").body.textContent);
+  return entities.get(entity);
+}
+
 class InlineReader {
   constructor(source, context) {
     Object.assign(this, { source, context, at: 0 });
@@ -42,8 +50,7 @@ class InlineReader {
       case "*": case "_": case "~": return this.emphasis(token);
       case "!": case "[": return this.wait(token);
       case "]": return this.link();
-      // The token is one entity and nothing else, and a parsed document runs nothing.
-      case "&": return new DOMParser().parseFromString(`<pre>${token}`, "text/html").body.textContent;
+      case "&": return entityText(token);
       case "<": return token.includes(":") ? outwardLink(token.slice(1, -1), token.slice(1, -1)) : this.tag(token.toLowerCase());
       default: return this.bareAddress(token);
     }
@@ -81,12 +88,13 @@ class InlineReader {
   }
 
   emphasis(run) {
+    if (run.length > 3) return run;
     const [before, after] = [this.source[this.at - run.length - 1] ?? " ", this.source[this.at] ?? " "];
     const isWord = (character) => /\S/.test(character) && !PUNCTUATION.test(character);
     // An underscore inside a word, as in order_id, is never emphasis.
     const faces = (inner, outer) => /\S/.test(inner) && (!isWord(outer) || isWord(inner) && run[0] !== "_");
     const [opens, closes] = [faces(after, before), faces(before, after)];
-    for (let nesting = 0; closes && run && nesting < 3; nesting++) {
+    while (closes && run) {
       const opener = this.open.findLast(({ mark }) => mark[0] === run[0]);
       if (!opener || opens && opener.mark.length + run.length === 3) break;
       const used = Math.min(opener.mark.length, run.length, 2);

@@ -1,0 +1,1 @@
+select title, count(*) from {{ ref('loans') }} join {{ ref('books') }} using (title) group by 1

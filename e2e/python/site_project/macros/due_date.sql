@@ -1,0 +1,1 @@
+{% macro due_date(column, days=21) %}{{ column }} + {{ days }}{% endmacro %}

@@ -1,0 +1,2 @@
+{{ config(docs={'show': false}) }}
+select * from {{ ref('stg_loans') }}

@@ -1,0 +1,4 @@
+library:
+  target: dev
+  outputs:
+    dev: {type: duckdb, path: library.duckdb, schema: main}

@@ -1,0 +1,1 @@
+select * from {{ ref('loans') }} where due_on < lent_on

@@ -80,6 +80,12 @@ type Declarer interface {
 	Declare(relations []*adapterv1.Declared)
 }
 
+// KeyChecker is a Target whose profile may have keys that its description cannot list.
+type KeyChecker interface {
+	// CheckedAllKeys tells whether Open has refused those that nothing reads, so that none needs a warning.
+	CheckedAllKeys() bool
+}
+
 // SecretKeeper is a Target that knows of secrets besides its secret keys' values.
 type SecretKeeper interface {
 	Secrets() []string

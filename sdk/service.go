@@ -57,6 +57,9 @@ func (s *Service) Open(ctx context.Context, request *adapterv1.OpenRequest) (*ad
 			return err
 		}
 		response.Values = target.Values()
+		if checker, ok := target.(KeyChecker); ok && checker.CheckedAllKeys() {
+			response.Warnings = nil
+		}
 		if keeper, ok := target.(SecretKeeper); ok {
 			response.Secrets = keeper.Secrets()
 		}

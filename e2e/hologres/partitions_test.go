@@ -83,3 +83,16 @@ func TestAwkwardPartitionKeys(t *testing.T) {
 	p.WantRows(t, "select * from $SCHEMA.times", "2024-11-03 03:45:00.5|old", "2024-11-03 04:45:00.5|new")
 	p.WantRows(t, "select * from $SCHEMA.none", "1|old")
 }
+
+func TestConstraintsOnPartitions(t *testing.T) {
+	p := newTarget(t).NewProject(t, files{
+		"models/facts.sql": model(partitioned+", on_schema_change='fail', contract={'enforced': true}", "select * from (values {{ var('rows') }}) v (day, code)"),
+		"models/facts.yml": "models: [{name: facts, columns: [{name: day, data_type: int}, {name: code, data_type: int, constraints: [{type: unique}]}]}]",
+	})
+	p.Run("run", "--warn-error", "--vars", "rows: '(1, 1), (2, 2)'")
+	p.Fail("the table already has (1)", "run", "--vars", "rows: '(2, 1)'")
+	p.WantRows(t, "select * from $SCHEMA.facts", "1|1", "2|2")
+	// A code may move between partitions that are replaced together.
+	p.Run("run", "--vars", "rows: '(1, 2), (2, 1)'")
+	p.WantRows(t, "select * from $SCHEMA.facts", "1|2", "2|1")
+}

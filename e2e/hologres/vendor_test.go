@@ -3,7 +3,6 @@
 package hologres
 
 import (
-	"cmp"
 	"os"
 	"os/exec"
 	"testing"
@@ -32,7 +31,7 @@ func TestVendorsTablesAreContinued(t *testing.T) {
 		"models/placed.sql":   model(incremental+", schema='$SCHEMA'", "select {{ parse_date('2024-01-31').add_months(1).to_sql() }} as day"),
 	})
 	dbt := func(arguments ...string) {
-		command := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("TENON_HOLOGRES_DBT"), harness.Root(".tools/hologres/bin/dbt")), arguments...)
+		command := exec.CommandContext(t.Context(), harness.Root(".tools/hologres/bin/dbt"), arguments...)
 		command.Dir, command.Env = p.Dir, append(os.Environ(), "DO_NOT_TRACK=1", "DBT_PROFILES_DIR="+p.Dir)
 		if output, err := command.CombinedOutput(); err != nil {
 			t.Fatalf("dbt: %v\n%s", err, output)

@@ -165,7 +165,9 @@ func (w *work) withStorableTypes(query string, like *shape) string {
 	if err != nil || !amended {
 		return query
 	}
-	casts := mapped(s.columns, func(c column) string { return "cast(" + w.Quote(c.name) + " as " + c.sqlType + ") as " + w.Quote(c.name) })
+	casts := mapped(s.columns, func(c column) string {
+		return "cast(" + w.Quote(c.name) + " as " + c.sqlType + ") as " + w.Quote(c.name)
+	})
 	return "select " + commas(casts) + "\nfrom " + enclosed(query) + " as " + castAlias
 }
 

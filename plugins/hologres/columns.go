@@ -88,9 +88,9 @@ func altered(old *shape, alter *pb.AlterColumns) (*shape, error) {
 	}
 	var m mistakes
 	s.check(&m)
-	for _, mistake := range m {
-		mistake.Message = "the columns of " + alter.GetRelation().GetIdentifier() + " cannot change in this way: its " + mistake.GetMessage()
-		mistake.Hint = "run the model with --full-refresh"
+	for _, failure := range m {
+		failure.Message = "the columns of " + alter.GetRelation().GetIdentifier() + " cannot change in this way: its " + failure.GetMessage()
+		failure.Hint = "run the model with --full-refresh"
 	}
 	return s, m.err()
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"tenon/plugins/pgfamily"
@@ -120,11 +119,16 @@ func (p properties) columns(key string) []string {
 // mistakes collects independent errors, each of which names its key.
 type mistakes []*pb.Failure
 
-func (m *mistakes) add(key, format string, args ...any) *sdk.Error {
-	mistake := sdk.ConfigErrorf(key, "`"+key+"` "+format, args...)
-	*m = append(*m, mistake.Failure)
-	return mistake
+func (m *mistakes) add(key, format string, args ...any) mistake {
+	failure := sdk.ConfigErrorf(key, "`"+key+"` "+format, args...).Failure
+	*m = append(*m, failure)
+	return mistake{failure}
 }
+
+// mistake is one that has been collected, and so needs no handling.
+type mistake struct{ failure *pb.Failure }
+
+func (m mistake) hint(text string) { m.failure.Hint = text }
 
 func (m mistakes) err() error {
 	if len(m) == 0 {
@@ -154,10 +158,6 @@ func decodeConfig(node *pb.Node) (*config, error) {
 	c.readProperties(&m)
 	c.readPartitions(&m)
 	if c.isDynamic() {
-		// A bare number is not moved aside as text is, but was meant as the same thing.
-		if number, isNumber := sdk.GoValue(sdk.Lookup(node.GetConfig(), freshness)).(int64); isNumber {
-			c.Freshness = strconv.FormatInt(number, 10)
-		}
 		c.readOptions(&m)
 	}
 	return c, m.err()
@@ -189,7 +189,7 @@ func (c *config) readProperties(m *mistakes) {
 			}
 		}
 		if len(items) > 0 && layout == "row" && property != distributionKey && property != clusteringKey {
-			m.add(key, "needs column storage, but `orientation` is row").WithHint("remove it, or set orientation to row,column")
+			m.add(key, "needs column storage, but `orientation` is row").hint("remove it, or set orientation to row,column")
 		}
 		c.properties.set(property, strings.Join(items, ","))
 	}
@@ -215,9 +215,9 @@ func (c *config) readPartitions(m *mistakes) {
 			key, given = "partition_key", c.PartitionKey
 		}
 	case c.Materialized == partitionedTable && given == nil:
-		m.add(key, "is missing, and a %s needs it", partitionedTable).WithHint("name one or two of the model's columns")
+		m.add(key, "is missing, and a %s needs it", partitionedTable).hint("name one or two of the model's columns")
 	case c.Materialized != partitionedTable && c.Materialized != kindTable && given != nil:
-		m.add(key, "does not work with materialized='%s'", c.Materialized).WithHint("use %s, or table", partitionedTable)
+		m.add(key, "does not work with materialized='%s'", c.Materialized).hint("use " + partitionedTable + ", or table")
 	}
 	switch c.partitionKey = listOf(given); {
 	case given == nil:

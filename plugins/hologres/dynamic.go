@@ -66,7 +66,7 @@ func (w *work) checkDynamic(wanted *dynamicState, c *config) error {
 	var m mistakes
 	s.configure(c, &m)
 	if wanted.partitionKey = s.partitionKey; len(m) == 0 && len(s.partitionKey) > 0 && c.KeyTimeFormat == "" && s.column(s.partitionKey[0]).sqlType != "date" {
-		m.add(keyTimeFormat, "is missing, and a partition key that is no date needs it").WithHint("write YYYYMMDD, for instance")
+		m.add(keyTimeFormat, "is missing, and a partition key that is no date needs it").hint("write YYYYMMDD, for instance")
 	}
 	return m.err()
 }

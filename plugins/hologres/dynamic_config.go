@@ -51,9 +51,9 @@ func (c *config) readOptions(m *mistakes) {
 	}
 	switch span, unit := parseSpan(lag); {
 	case lag == "":
-		m.add(freshness, "is missing, and a dynamic table needs it").WithHint("add freshness='30 minutes', for instance")
+		m.add(freshness, "is missing, and a dynamic table needs it").hint("add freshness='30 minutes', for instance")
 	case span == 0 || unit == "days":
-		m.add(freshness, "is %q, but must be a whole number of minutes or hours, from 1 minute", lag).WithHint("write '30 minutes' or '2 hours'")
+		m.add(freshness, "is %q, but must be a whole number of minutes or hours, from 1 minute", lag).hint("write '30 minutes' or '2 hours'")
 	default:
 		c.properties[freshness] = strings.Fields(lag)[0] + " " + unit
 	}
@@ -102,7 +102,7 @@ func (c *config) readPartitionOptions(m *mistakes) {
 	case "YYYY":
 		length = 366 * day
 	default:
-		m.add(keyTimeFormat, "is %q, which is no format of an hour, day, month, quarter or year", format).WithHint("write YYYYMMDD or YYYY-MM-DD, for instance")
+		m.add(keyTimeFormat, "is %q, which is no format of an hour, day, month, quarter or year", format).hint("write YYYYMMDD or YYYY-MM-DD, for instance")
 	}
 	active := cmp.Or(c.ActiveTime, strconv.Itoa(int(length/day)+1)+" days")
 	if span, _ := parseSpan(active); span <= length {

@@ -37,11 +37,11 @@ func (w *work) partitionsOf(s *shape, rows string) ([]partition, error) {
 	}
 	var m mistakes
 	if len(answers[0]) > partitionsPerTable {
-		m.add(partitionKeyConfig, "gives more than %d partitions, the most that a table holds", partitionsPerTable).WithHint("partition by something coarser")
+		m.add(partitionKeyConfig, "gives more than %d partitions, the most that a table holds", partitionsPerTable).hint("partition by something coarser")
 	}
 	for i, name := range s.partitionKey {
 		if slices.ContainsFunc(answers[0], func(row sqladapter.Row) bool { return row.IsNull(i) }) {
-			m.add(partitionKeyConfig, "names %s, which is null in some of the model's rows", name).WithHint("leave those rows out, or give them a value with coalesce")
+			m.add(partitionKeyConfig, "names %s, which is null in some of the model's rows", name).hint("leave those rows out, or give them a value with coalesce")
 		}
 	}
 	return mapped(answers[0], func(row sqladapter.Row) partition { return partition{row.Text(0), row.Text(1)} }), m.err()

@@ -87,7 +87,7 @@ func declaredShape(prepare *pb.Prepare, m *mistakes) *shape {
 	s := &shape{}
 	setKey := func(columns []string) {
 		if s.primaryKey != nil {
-			m.add("constraints", "has more than one primary key").WithHint("declare one key, with all its columns, on the model")
+			m.add("constraints", "has more than one primary key").hint("declare one key, with all its columns, on the model")
 		}
 		s.primaryKey = columns
 	}
@@ -101,7 +101,7 @@ func declaredShape(prepare *pb.Prepare, m *mistakes) *shape {
 			if prepare.GetQuery() == "" {
 				key = "column_types"
 			}
-			m.add(key, "gives %s the type %s, which Hologres takes only with a precision", c.name, c.sqlType).WithHint("write numeric(18,2), for instance")
+			m.add(key, "gives %s the type %s, which Hologres takes only with a precision", c.name, c.sqlType).hint("write numeric(18,2), for instance")
 		}
 		for _, constraint := range declared.GetConstraints() {
 			switch constraint.GetType() {
@@ -133,7 +133,7 @@ func (s *shape) find(key string, names []string, m *mistakes, barred ...family) 
 	for _, name := range names {
 		switch c := s.column(name); {
 		case c == nil:
-			m.add(key, "names %s, which is not among the columns", name).Hint = sdk.DidYouMean(name, s.names())
+			m.add(key, "names %s, which is not among the columns", name).hint(sdk.DidYouMean(name, s.names()))
 		case slices.Contains(barred, familyOf(c.sqlType)):
 			m.add(key, "names %s, whose type, %s, Hologres does not allow there", name, c.sqlType)
 		default:
@@ -155,7 +155,7 @@ func (s *shape) configure(c *config, m *mistakes) {
 	s.properties, s.partitionKey = c.properties, mapped(c.partitionKey, s.resolve)
 	s.check(m)
 	if layout := s.properties[orientation]; strings.HasPrefix(layout, "row") && len(s.primaryKey) == 0 && !c.isDynamic() {
-		m.add(orientation, "is %s, which needs a primary key", layout).WithHint("declare a primary_key constraint in an enforced contract, or use column")
+		m.add(orientation, "is %s, which needs a primary key", layout).hint("declare a primary_key constraint in an enforced contract, or use column")
 	}
 }
 
@@ -182,7 +182,7 @@ func (s *shape) check(m *mistakes) {
 	for _, c := range s.find(partitionKeyConfig, s.partitionKey, m) {
 		if c.notNull = true; familyOf(c.sqlType) != partitionable {
 			m.add(partitionKeyConfig, "names %s, whose type is %s", c.name, c.sqlType).
-				WithHint("cast it to integer, text, varchar, date, timestamp or timestamptz")
+				hint("cast it to integer, text, varchar, date, timestamp or timestamptz")
 		}
 	}
 }

@@ -66,7 +66,7 @@ func renderPrepare(p *sqladapter.Plan, prepare *pb.Prepare, scratch *pb.Relation
 		}
 	case len(c.partitionKey) > 0:
 		m.add(partitionKeyConfig, "takes several steps, so it cannot be used where a macro writes the CREATE TABLE").
-			WithHint("remove the override of create_table_as or statement")
+			hint("remove the override of create_table_as or statement")
 	default:
 		p.Main("create table " + p.Name(scratch) + c.properties.clause() + "\nas " + enclosed(prepare.GetQuery()))
 	}
@@ -227,7 +227,7 @@ func (w *work) checkPartitions(stage *pb.Stage, c *config) (*shape, error) {
 	var m mistakes
 	if !slices.Equal(mapped(c.partitionKey, stored.resolve), stored.partitionKey) {
 		m.add(partitionKeyConfig, "is (%s), but %s is partitioned by (%s)", commas(c.partitionKey), w.Name(stage.GetTarget()), commas(stored.partitionKey)).
-			WithHint("run the model with --full-refresh")
+			hint("run the model with --full-refresh")
 		return nil, m.err()
 	}
 	s, _, err := w.describe(stage.GetQuery(), stored)

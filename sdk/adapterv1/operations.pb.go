@@ -1955,6 +1955,7 @@ type Fold struct {
 	SqlHeader  string   `protobuf:"bytes,9,opt,name=sql_header,json=sqlHeader,proto3" json:"sql_header,omitempty"`
 	// The unique constraints that the description leaves to a query. The stage
 	// keeps them; the plugin sees that the whole target does before it commits.
+	// Such a plugin is also sent the primary key, which the table may lack.
 	Unique        []*Constraint `protobuf:"bytes,20,rep,name=unique,proto3" json:"unique,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

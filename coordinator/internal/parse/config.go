@@ -206,7 +206,7 @@ func (l *loader) mergeLayers(kind manifest.ResourceType, layers []*yaml.Node) (*
 		for _, entry := range entries(layer) {
 			key, rule := hookKey(l.canonicalKey(entry.Name)), replace
 			// dbt's `freshness` is a mapping, in the manifest too. A warehouse's own is text, and moves aside.
-			if key == "freshness" && kindOf(entry.Value) == isText && slices.Contains(l.runtime.Description.GetConfigKeys(), warehouseFreshness) {
+			if key == "freshness" && kindOf(entry.Value)&(isMap|isNull) == 0 && slices.Contains(l.runtime.Description.GetConfigKeys(), warehouseFreshness) {
 				key = warehouseFreshness
 			}
 			if f := form.field(key); f != nil {

@@ -70,7 +70,10 @@ func (l *loader) checkContract(d *draft) {
 	if d.Language != "sql" && !slices.Contains(l.runtime.Description.GetCapabilities(), adapterv1.Capability_CAPABILITY_PYTHON) {
 		l.report(parseError(d.patchPos, "model '%s' is written in %s, and only a SQL model can have an enforced contract", d.Name, d.Language))
 	}
-	if enforcesConstraints(d.Node) {
+	// An adapter's materialization that names a strategy is built as an incremental model is.
+	if enforcesConstraints(d.Node) || slices.ContainsFunc(l.runtime.Description.GetMaterializations(), func(m *adapterv1.Materialization) bool {
+		return m.GetName() == d.Config.Materialized() && m.GetStrategy() != ""
+	}) {
 		return
 	}
 	for constraint := range constraintsOf(d.Node) {

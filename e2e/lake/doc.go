@@ -1,0 +1,2 @@
+// Package lake tests the lake adapter on the local catalog.
+package lake

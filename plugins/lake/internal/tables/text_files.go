@@ -1,0 +1,211 @@
+package tables
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tenon/plugins/duckfamily"
+	"tenon/sdk"
+	pb "tenon/sdk/adapterv1"
+)
+
+func jsonText(text string) string {
+	encoded, _ := json.Marshal(text) // Any string can be encoded.
+	return string(encoded)
+}
+
+type csvOptions struct {
+	scanOptions
+	typeOptions
+	Separator    string   `key:"separator" default:","`
+	HasHeader    bool     `key:"has_header" default:"true"`
+	Quote        string   `key:"quote_char" default:"\""`
+	Comment      string   `key:"comment_prefix"`
+	SkipRows     int      `key:"skip_rows" alias:"skip_lines"`
+	NewColumns   []string `key:"new_columns"`
+	ParseDates   bool     `key:"try_parse_dates"`
+	Infer        bool     `key:"infer_schema" default:"true"`
+	Encoding     string   `key:"encoding" default:"utf8" oneof:"utf8,utf-8,latin-1,utf-16"`
+	DecimalComma bool     `key:"decimal_comma"`
+	// Nulls is a text, a list of them, or a text for each of some columns.
+	Nulls *pb.Value `key:"null_values"`
+}
+
+// csvReader reads every cell as text and converts it by Polars' rules, which are not those of DuckDB's sniffer.
+func (a Access) csvReader(ctx context.Context, paths []string, given *pb.ValueMap) (reader, error) {
+	o, err := decodeOptions[csvOptions]("read_options", given)
+	if err != nil {
+		return reader{}, err
+	}
+	if mark := sdk.Lookup(given, "quote_char"); mark != nil && mark.GetKind() == nil {
+		o.Quote = ""
+	}
+	from := o.call("read_csv", paths, "all_varchar = true", "allow_quoted_nulls = false", "hive_partitioning = false", "sample_size = 2048",
+		"delim = "+literal(o.Separator), "quote = "+literal(o.Quote), "escape = "+literal(o.Quote), "comment = "+literal(o.Comment),
+		"encoding = "+literal(strings.Replace(o.Encoding, "utf8", "utf-8", 1)), fmt.Sprint("header = ", o.HasHeader), fmt.Sprint("skip = ", o.SkipRows))
+	found, err := a.describeFiles(ctx, from)
+	if err != nil {
+		return reader{}, err
+	}
+	columns, cells := slices.Clone(found), make([]string, len(found))
+	for i := range columns {
+		if i < len(o.NewColumns) {
+			columns[i].Name = o.NewColumns[i]
+		} else if !o.HasHeader {
+			columns[i].Name = fmt.Sprint("column_", i+1)
+		}
+		cells[i] = o.cell(found[i].Name, columns[i].Name)
+	}
+	switch sample := o.sample(given); {
+	case o.Schema != nil && len(o.Schema.GetEntries()) != len(columns):
+		err = sdk.ConfigErrorf("read_options", "read_options.schema has %d columns, and the file has %d", len(o.Schema.GetEntries()), len(columns))
+	case o.Schema != nil:
+		columns, err = a.resolveTypes(ctx, declaredColumns(o.Schema))
+	case o.Infer && sample != 0:
+		err = a.inferCSV(ctx, o, columns, cells, from, sample)
+	}
+	if err == nil {
+		err = a.override(ctx, columns, o.Overrides)
+	}
+	return reader{o.scanOptions, columns, func(columns []Column) string {
+		outputs := make([]string, len(columns))
+		for i, column := range columns {
+			outputs[i] = o.convert(cells[i], column) + " as " + quote(column.Name)
+		}
+		return "select " + o.withFile(outputs) + " from " + from
+	}}, err
+}
+
+// cell gives a column's text, with null_values made null.
+func (o csvOptions) cell(stored, name string) string {
+	nulls := o.Nulls.GetList().GetItems()
+	if o.Nulls.GetMap() != nil {
+		nulls = []*pb.Value{sdk.Lookup(o.Nulls.GetMap(), name)}
+	} else if nulls == nil {
+		nulls = []*pb.Value{o.Nulls}
+	}
+	var texts []string
+	for _, null := range nulls {
+		if null.GetKind() != nil {
+			texts = append(texts, literal(fmt.Sprint(sdk.GoValue(null))))
+		}
+	}
+	if len(texts) == 0 {
+		return quote(stored)
+	}
+	return "case when " + quote(stored) + " not in (" + commas(texts) + ") then " + quote(stored) + " end"
+}
+
+func (a Access) inferCSV(ctx context.Context, o csvOptions, columns []Column, cells []string, from string, sample int) error {
+	point := `\.`
+	if o.DecimalComma {
+		point = ","
+	}
+	const date, clock = `\d{4}-\d\d-\d\d`, `[T ]\d\d:\d\d(:\d\d(\.\d+)?)?`
+	// Each column gets the first of these types whose pattern all of its cells match.
+	candidates := [][2]string{
+		{"BOOLEAN", "(?i)true|false"}, {"BIGINT", `-?\d+`},
+		{"DOUBLE", `[-+]?((\d+` + point + `?\d*|` + point + `\d+)([eE][-+]?\d+)?|inf|NaN)`},
+	}
+	if o.ParseDates {
+		candidates = append(candidates, [2]string{"DATE", date}, [2]string{"TIMESTAMP", date + clock},
+			[2]string{"TIMESTAMP WITH TIME ZONE", date + clock + `(Z|[-+]\d\d(:?\d\d)?)`})
+	}
+	if sample > 0 {
+		from = fmt.Sprintf("(from %s limit %d)", from, sample)
+	}
+	rows, err := a.Conn.Fetch(ctx, "select "+commas(sdk.Mapped(cells, func(cell string) string {
+		return "case " + strings.Join(sdk.Mapped(candidates, func(candidate [2]string) string {
+			return "when bool_and(regexp_full_match(nullif(" + cell + ", ''), " + literal(candidate[1]) + ")) then " + literal(candidate[0])
+		}), " ") + " else 'VARCHAR' end"
+	}))+" from "+from)
+	if err != nil {
+		return err
+	}
+	for i := range columns {
+		columns[i].Type = rows[0].Text(i)
+	}
+	return nil
+}
+
+func (o csvOptions) convert(cell string, column Column) string {
+	if column.Type == "VARCHAR" {
+		return cell
+	}
+	cast, refusal := "cast(", "error("+literal("the column "+column.Name+" was taken for whole numbers; set its type in read_options.schema_overrides, since it holds ")+" || "+cell+")"
+	if o.IgnoreErrors {
+		cast, refusal = "try_cast(", "null"
+	}
+	if o.DecimalComma {
+		cell = "replace(" + cell + ", ',', '.')"
+	}
+	converted := cast + "nullif(" + cell + ", '') as " + column.Type + ")"
+	if IsInteger(column.Type) {
+		// DuckDB would round a fraction.
+		return "case when contains(" + cell + ", '.') then " + refusal + " else " + converted + " end"
+	}
+	return converted
+}
+
+// IsInteger tells whether a type, as DuckDB writes it, holds whole numbers.
+func IsInteger(duckType string) bool {
+	return strings.HasSuffix(duckType, "INT") || strings.HasSuffix(duckType, "INTEGER")
+}
+
+type ndjsonOptions struct {
+	scanOptions
+	typeOptions
+}
+
+func (a Access) ndjsonReader(ctx context.Context, paths []string, given *pb.ValueMap) (reader, error) {
+	o, err := decodeOptions[ndjsonOptions]("read_options", given)
+	if err != nil {
+		return reader{}, err
+	}
+	options := []string{"format = 'newline_delimited'", "records = true", "hive_partitioning = false", fmt.Sprint("ignore_errors = ", o.IgnoreErrors)}
+	columns, err := a.resolveTypes(ctx, declaredColumns(o.Schema))
+	if o.Schema == nil {
+		// All rows decide, since DuckDB would round a later fraction in a column that it took for integers.
+		columns, err = a.describeFiles(ctx, o.call("read_json", paths,
+			append(options, "sample_size = -1", "maximum_sample_files = -1", "map_inference_threshold = -1", "field_appearance_threshold = 0")...))
+		for i := range columns {
+			columns[i].Type = asPolarsInfers(columns[i].Type)
+		}
+	}
+	if err == nil {
+		err = a.override(ctx, columns, o.Overrides)
+	}
+	return reader{o.scanOptions, columns, func(columns []Column) string {
+		return "from " + o.call("read_json", paths, append(options, "columns = "+typeStruct(columns))...)
+	}}, err
+}
+
+// asPolarsInfers leaves JSON's strings text, where DuckDB sees dates and the like in them.
+func asPolarsInfers(duckType string) string {
+	plain := map[string]string{"DATE": "VARCHAR", "TIME": "VARCHAR", "TIMESTAMP": "VARCHAR", "UUID": "VARCHAR", "JSON": "VARCHAR", "UBIGINT": "BIGINT"}
+	var result strings.Builder
+	copied := 0
+	for token := range duckfamily.Syntax().Tokens(duckType) {
+		// A field's name is followed by a space.
+		if end := token.Start + len(token.Text); plain[token.Text] != "" && !strings.HasPrefix(duckType[end:], " ") {
+			result.WriteString(duckType[copied:token.Start] + plain[token.Text])
+			copied = end
+		}
+	}
+	return result.String() + duckType[copied:]
+}
+
+// KeepText makes a CSV file's columns text where these are, so that a rewrite leaves a code such as 007 as it is.
+func (t *Table) KeepText(others []Column) {
+	if t.files == nil || t.Format != "csv" {
+		return
+	}
+	for _, other := range others {
+		if i := Index(t.Columns, other.Name); i >= 0 && other.Type == "VARCHAR" {
+			t.Columns[i].Type = other.Type
+		}
+	}
+}

@@ -4,6 +4,8 @@ const MAX_LABEL_CHARACTERS = 44;
 const LABEL_INSET = 14;
 /** Below this zoom, labels are too small to read. */
 const LEGIBLE_ZOOM = 0.4;
+const READING_ZOOM = 0.8;
+const FEW_BOXES = 60;
 const MAX_ZOOM = 2;
 const DRAG_PIXELS = 4;
 
@@ -30,7 +32,7 @@ class Graph {
       iconButton("plus", "Zoom in", () => this.zoomBy(1.4)),
       iconButton("minus", "Zoom out", () => this.zoomBy(1 / 1.4)),
       iconButton("fit", "Fit the graph", () => this.fit())));
-    new ResizeObserver(() => (this.moved ? this.redraw() : this.fit())).observe(this.canvas);
+    new ResizeObserver(() => (this.moved ? this.redraw() : this.frameStart())).observe(this.canvas);
     this.element.addEventListener("themechange", () => this.redraw());
   }
 
@@ -45,7 +47,7 @@ class Graph {
     const { edges, ...size } = layOut(boxes);
     Object.assign(this, { boxes, edges, size });
     this.pick(null);
-    this.fit();
+    this.frameStart();
   }
 
   fit() {
@@ -54,13 +56,18 @@ class Graph {
     this.fitted = clamp(Math.min((clientWidth - 2 * across) / width, (clientHeight - 2 * down) / height), 0.001, 1);
     this.zoom = this.fitted;
     this.centre = { x: width / 2, y: height / 2 };
-    const central = this.boxes.find((box) => box.central);
-    if (this.inline && central && this.zoom < 0.6) {
-      this.zoom = 0.7;
-      this.centre = { x: central.x + central.width / 2, y: central.y };
-    }
     this.moved = false;
     this.redraw();
+  }
+
+  /** Shows the whole, or a part if the whole is unreadable and the graph is small or has a centre. */
+  frameStart() {
+    this.fit();
+    const central = this.boxes.find((box) => box.central);
+    if (this.zoom >= LEGIBLE_ZOOM || !central && this.boxes.length > FEW_BOXES) return;
+    this.zoom = READING_ZOOM;
+    if (central) this.centre = { x: central.x + central.width / 2, y: central.y };
+    else this.centre.x = Math.min(this.centre.x, (this.canvas.clientWidth / 2 - LABEL_INSET) / this.zoom);
   }
 
   /** Zooms around a point of the graph, which stays where it is on the screen. */
@@ -104,7 +111,7 @@ class Graph {
 
   reveal(box) {
     this.pick(box);
-    if (this.zoom < LEGIBLE_ZOOM) this.zoom = 0.8;
+    if (this.zoom < LEGIBLE_ZOOM) this.zoom = READING_ZOOM;
     const { left, right, top, bottom } = this.sight;
     if (box.x < left || box.x + box.width > right || box.y - ROW_PITCH < top || box.y + ROW_PITCH > bottom) {
       this.moveTo(box.x + box.width / 2, box.y);

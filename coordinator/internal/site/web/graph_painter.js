@@ -35,7 +35,7 @@ class GraphPainter {
     pen.font = graph.font;
     pen.textBaseline = "middle";
     for (const box of graph.boxes) {
-      if (this.inSight(box.x, box.x + box.width, box.y, box.y)) this.box(box, !above || above.has(box) || below.has(box) ? 1 : 0.3);
+      if (this.inSight(box.x, box.x + box.width, box.y, box.y)) this.box(box, !above || above.has(box) || below.has(box) ? 1 : 0.45);
     }
   }
 

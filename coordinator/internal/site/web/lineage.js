@@ -16,7 +16,7 @@ function foldOf(project, node, depth) {
   if (SELECTOR_METHODS.has(node.resource_type)) return [kindOf(node).many, term("resource_type", node.resource_type)];
   const parts = folderOf(node).slice(0, depth);
   // The subfolders of a shallower folder have boxes of their own.
-  return [parts.join("/"), term("path", [...parts, ...(parts.length < depth ? ["*.*"] : [])].join("/"))];
+  return [parts.join("/").replace(/^models\//, ""), term("path", [...parts, ...(parts.length < depth ? ["*.*"] : [])].join("/"))];
 }
 
 /** Folds nodes into the deepest folders that are still few enough to read. */
@@ -123,7 +123,9 @@ class LineagePage {
     history.replaceState(null, "", lineageAddress(this.select.value, { exclude: this.exclude.value, omit: [...this.omitted].join(), by: this.by }));
     const folders = folderBoxes(project, nodes);
     const folded = this.by ? this.by === "folders" : nodes.length > MAX_UNFOLDED_NODES && folders.length > 1;
-    this.graph.show(linkBoxes(project, folded ? folders : nodes.map(nodeBox)));
+    const named = selectNodes(project, this.select.value.replace(/(?<=^|[\s,])(@|\d*\+)|\+\d*(?=$|[\s,])/g, ""));
+    const boxOf = (node) => ({ ...nodeBox(node), central: named.size === 1 && named.has(node) });
+    this.graph.show(linkBoxes(project, folded ? folders : nodes.map(boxOf)));
     const total = counted(nodes.length, "node") + (folded ? ` in ${counted(folders.length, "folder")}` : "");
     fill(this.status, nodes.length > 0 ? total : "Nothing matches this selection.");
     const hadFocus = this.grain.contains(document.activeElement);

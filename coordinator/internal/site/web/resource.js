@@ -140,7 +140,7 @@ const DETAILS = {
     section("Expect", fixture(node.expect)),
     section("Overrides", boxedOutline(node.overrides)),
   ],
-  metric: (project, node) => section("Definition", boxedOutline({ ...node.type_params, filter: node.filter })),
+  metric: (project, node) => section("Definition", boxedOutline({ ...node.type_params, input_measures: null, filter: node.filter })),
   saved_query: (project, node) => [section("Query", boxedOutline(node.query_params)), section("Exports", boxedOutline(node.exports))],
   semantic_model: (project, node) => ["entities", "dimensions", "measures"].map((part) => section(capitalized(part), table(node[part], {
     Name: (item) => h("code", { class: "name" }, item.name),

@@ -69,9 +69,18 @@ func (d disk) Put(_ context.Context, key string, content io.Reader) error {
 	return d.write(key, content, os.Rename)
 }
 
-// PutIfAbsent relies on a hard link, which unlike a rename fails if its name is taken.
 func (d disk) PutIfAbsent(_ context.Context, key string, content []byte) error {
-	return d.write(key, bytes.NewReader(content), os.Link)
+	return d.create(key, content, func() error { return nil })
+}
+
+// create relies on a hard link, which unlike a rename fails if its name is taken.
+func (d disk) create(key string, content []byte, ready func() error) error {
+	return d.write(key, bytes.NewReader(content), func(from, to string) error {
+		if err := ready(); err != nil {
+			return err
+		}
+		return os.Link(from, to)
+	})
 }
 
 // write publishes only what has reached the disk, so that a power cut leaves no half of a file.

@@ -157,6 +157,18 @@ func (s Store) PutIfAbsent(ctx context.Context, key string, content []byte) erro
 	return s.fail("create", key, s.bucket.PutIfAbsent(ctx, s.full(key), content))
 }
 
+// PutIfAbsentWhen is PutIfAbsent once ready has succeeded. A local file is written
+// and synced before that, so that the disk can sync it together with what ready waits for.
+func (s Store) PutIfAbsentWhen(ctx context.Context, key string, content []byte, ready func() error) error {
+	if local, isLocal := s.bucket.(disk); isLocal {
+		return s.fail("create", key, local.create(s.full(key), content, ready))
+	}
+	if err := ready(); err != nil {
+		return err
+	}
+	return s.PutIfAbsent(ctx, key, content)
+}
+
 // Walk yields the files at any depth below a folder, in no set order, with keys that start at the store.
 func (s Store) Walk(ctx context.Context, folder string) iter.Seq2[Object, error] {
 	return func(yield func(Object, error) bool) {

@@ -120,6 +120,7 @@ func testFiles(c checker) {
 	c.is(err, nil)
 	c.equal(fmt.Sprint(before.Size, before.Version, before.Modified.IsZero()), fmt.Sprint(10, listed[0].Version, false))
 	c.is(c.PutIfAbsent(ctx, "a/b", []byte("other")), fs.ErrExist)
+	c.is(c.PutIfAbsentWhen(ctx, "early", nil, func() error { return fs.ErrClosed }), fs.ErrClosed)
 	c.put("a/b", "")
 	if after, _ := c.Stat(ctx, "a/b"); after.Version == before.Version || after.Size != 0 {
 		c.t.Errorf("after a rewrite the file is %+v", after)

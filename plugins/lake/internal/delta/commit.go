@@ -99,7 +99,7 @@ func (t *Table) Commit(ctx context.Context, engine Engine, base *Snapshot, chang
 	if base != nil && base.isOn("delta.appendOnly") && (change.Overwrite || len(change.Remove) > 0) {
 		return nil, t.fail(errors.New("its property delta.appendOnly forbids changing or deleting rows"))
 	}
-	w := &writer{target: target, engine: engine, change: change}
+	w := newWriter(target, engine, change)
 	var rows int64
 	if change.Query != "" {
 		rows, err = w.write(ctx, change.Query, given)
@@ -219,7 +219,7 @@ func (w *writer) attempt(ctx context.Context, latest *Snapshot) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := table.putCommit(ctx, file.Key, content); err != nil {
+	if err := table.putCommit(ctx, file.Key, content, w.syncs.Wait); err != nil {
 		return nil, err
 	}
 	table.last.Store(snapshot)
@@ -231,13 +231,13 @@ func (w *writer) attempt(ctx context.Context, latest *Snapshot) (*Result, error)
 
 // putCommit reads the version back after any error, because the store's reply may have been lost.
 // No other writer's commit can have the same content, which holds a unique id.
-func (t *Table) putCommit(ctx context.Context, key string, content []byte) error {
+func (t *Table) putCommit(ctx context.Context, key string, content []byte, ready func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
-	putErr := t.store.PutIfAbsent(ctx, key, content)
+	putErr := t.store.PutIfAbsentWhen(ctx, key, content, ready)
 	if putErr == nil {
 		return nil
 	}

@@ -27,7 +27,7 @@ func (t *Table) Compact(ctx context.Context, engine Engine, fileBytes int64) (*R
 		return nil, err
 	}
 	// A bin may come out larger than it went in, and must still make one file.
-	w := &writer{target: target, engine: engine, change: Change{Operation: "OPTIMIZE", FileBytes: 1 << 50, rearranges: true}}
+	w := newWriter(target, engine, Change{Operation: "OPTIMIZE", FileBytes: 1 << 50, rearranges: true})
 	for _, bin := range base.bins(fileBytes) {
 		if err := w.rewrite(ctx, base, bin); err != nil {
 			w.discard(ctx)

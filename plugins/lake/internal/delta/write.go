@@ -41,6 +41,14 @@ type writer struct {
 	change Change
 	adds   []*addAction
 	keys   []string
+	// syncs takes local files to the disk, which they must reach before the commit that names them.
+	syncs errgroup.Group
+}
+
+func newWriter(target *Snapshot, engine Engine, change Change) *writer {
+	w := &writer{target: target, engine: engine, change: change}
+	w.syncs.SetLimit(objectstore.Transfers)
+	return w
 }
 
 // write stores the rows of a query, whose columns are those given, and counts them.
@@ -57,8 +65,9 @@ func (w *writer) write(ctx context.Context, query string, given []Column) (rows 
 	if err != nil {
 		return 0, err
 	}
+	stopSyncing := keepSynced(folder)
 	written, err := w.engine.Fetch(ctx, statement)
-	if err != nil {
+	if err := cmp.Or(err, stopSyncing()); err != nil {
 		return 0, err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -171,28 +180,21 @@ func (w *writer) indexed() []field {
 	return fields[:min(count, len(fields))]
 }
 
-// publish moves a staged file into the table. A local one reaches the disk before the commit that names it.
+// publish moves a staged file into the table.
 func (w *writer) publish(ctx context.Context, staged, key string, add *addAction) error {
 	table := w.target.table
 	if !table.store.IsLocal() {
 		return table.cache.Upload(ctx, staged, objectstore.Want{Store: table.store, Object: cached(key, add)})
 	}
-	if err := syncFile(staged); err != nil {
+	final := table.store.Path(key)
+	if err := os.MkdirAll(filepath.Dir(final), 0o777); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(table.store.Path(key)), 0o777); err != nil {
+	if err := os.Rename(staged, final); err != nil {
 		return err
 	}
-	return os.Rename(staged, table.store.Path(key))
-}
-
-func syncFile(path string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.Sync()
+	w.syncs.Go(func() error { return syncFile(final) })
+	return nil
 }
 
 // rewrite stores the rows of files of another snapshot.

@@ -123,7 +123,8 @@ class Session:
         variables = {**caller.f_globals, **caller.f_locals}
         *earlier, last = split(script if isinstance(script, str) else getattr(script, "query", ""))
         for statement in earlier:
-            self._run_one(self._connection.execute, statement, False, variables)
+            if unfinished := self._run_one(self._connection.execute, statement, False, variables):
+                unfinished.fetchall()
         return self._run_one(method, last, bound, variables)
 
     def _run_one(self, method: Any, statement: Statement, bound: bool, variables: dict[str, Any]) -> Any:

@@ -184,3 +184,7 @@ def test_custom_materializations(project):
     )
     project.run("run")
     assert project.rows("select * from {{ ref('named') }} union all select * from {{ ref('bare') }}") == [(7,), (7,)]
+
+
+def test_conformance(project):
+    assert "python/rows" in project.run("plugin", "test", "--only", "python")

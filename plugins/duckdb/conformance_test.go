@@ -35,7 +35,12 @@ func suiteOptions(t *testing.T, fault string) conformance.Options {
 	}}
 }
 
-func TestConformance(t *testing.T) { conformancetest.Run(t, suiteOptions(t, "none")) }
+func TestConformance(t *testing.T) {
+	options := suiteOptions(t, "none")
+	// That group needs a Python package, so e2e/python runs it.
+	options.Skip = []string{"python"}
+	conformancetest.Run(t, options)
+}
 
 // fault is one way in which an adapter can be wrong.
 type fault struct {

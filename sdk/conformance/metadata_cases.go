@@ -187,7 +187,7 @@ func recordsAreWrittenSideBySide(t *trial) {
 }
 
 func extraCases() []testCase {
-	return []testCase{
+	return append([]testCase{
 		newCase("contracts/columns-by-name", contractOrdersColumns, contracts),
 		newCase("contracts/not-null", constraintIsEnforced(&pb.Constraint{Type: "not_null"}, "null|bad"), contracts),
 		newCase("contracts/unique", constraintIsEnforced(&pb.Constraint{Type: "unique"}, "2|bad", "2|worse"), contracts),
@@ -197,7 +197,7 @@ func extraCases() []testCase {
 		newCase("clone/copy", cloneIsIndependent, clone),
 		newCase("functions/scalar", functionIsCallable, functions),
 		newCase("render/changes-nothing", renderChangesNothing, render),
-	}
+	}, pythonCases()...)
 }
 
 // contract prepares the usual two columns, with constraints on the first.

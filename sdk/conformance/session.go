@@ -27,7 +27,8 @@ type session struct {
 type reply struct {
 	*pb.BatchDone
 	// rows holds each operation's batches of rows, in order.
-	rows map[int][]*pb.Rows
+	rows    map[int][]*pb.Rows
+	notices []string
 }
 
 func (t *trial) newSession() *session {
@@ -86,6 +87,9 @@ func (s *session) exchange(release bool, steps ...proto.Message) (reply, error) 
 		if fetched := response.GetRows(); fetched != nil {
 			at := int(fetched.GetOperation())
 			answer.rows[at] = append(answer.rows[at], fetched.GetRows())
+		}
+		if notice := response.GetNotice(); notice != "" {
+			answer.notices = append(answer.notices, notice)
 		}
 		answer.BatchDone = response.GetDone()
 	}

@@ -39,14 +39,14 @@ all_running() {
 
 # await COMMAND... repeats a command until it succeeds.
 await() {
-  local deadline=$((SECONDS + 300))
+  local deadline=$((SECONDS + 900))
   until "$@" >/dev/null 2>&1; do
     if ((SECONDS > deadline)) || ! all_running; then
       echo "$service did not start:" >&2
       tail -n 40 "$home"/*.log >&2
       return 1
     fi
-    sleep 0.2
+    sleep 0.5
   done
 }
 

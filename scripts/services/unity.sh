@@ -17,9 +17,9 @@ start_unity() {
     >"$home/unity/etc/conf/server.properties"
   serve unshare --map-root-user --net --wd "$home/unity" sh -ec '
     ip link set lo up
-    "$0/bin/socat" UNIX-LISTEN:socket,fork,backlog=128 TCP:127.0.0.1:8080,nodelay &
+    "$0/bin/socat" -lf /dev/null UNIX-LISTEN:socket,fork,backlog=128 TCP:127.0.0.1:8080,nodelay &
     exec java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -cp "$0/jars/*" io.unitycatalog.server.UnityCatalogServer --port 8080' "$tools/unity"
-  serve "$tools/unity/bin/socat" "TCP-LISTEN:$port,bind=127.0.0.1,fork,backlog=128,nodelay" "UNIX:$home/unity/socket"
+  serve "$tools/unity/bin/socat" -lf /dev/null "TCP-LISTEN:$port,bind=127.0.0.1,fork,backlog=128,nodelay" "UNIX:$home/unity/socket"
 }
 
 prepare_unity() {

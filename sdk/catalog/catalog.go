@@ -56,11 +56,14 @@ const (
 
 // Location is where a table is and how to reach it.
 type Location struct {
-	// URI is an absolute path, s3://BUCKET/KEY or az://CONTAINER/KEY, with
-	// nothing percent-encoded. It is empty if the catalog does all for this table.
+	// URI is an absolute path, s3://BUCKET/KEY, az://CONTAINER/KEY or
+	// abfss://CONTAINER@HOST/KEY, with nothing percent-encoded. It is empty if the
+	// catalog does all for this table.
 	URI string
 	// Options are storage options as delta-rs names them.
 	Options map[string]string
+	// Expires is when Options stop working, if they ever do.
+	Expires time.Time
 	// Inherit leaves this table wholly to the adapter, whichever methods the catalog has.
 	Inherit bool
 

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"regexp"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -215,7 +216,11 @@ func (c *Client) Locate(ctx context.Context, table Table, access Access) (Locati
 		return Location{overrides: operationsOf(c)}, nil
 	}
 	response, err := call(ctx, c, c.service.Locate, &pb.LocateRequest{Table: sent, Access: access})
-	return Location{URI: response.GetUri(), Options: response.GetOptions(), overrides: response.GetOverrides()}, err
+	location := Location{URI: response.GetUri(), Options: response.GetOptions(), overrides: response.GetOverrides()}
+	if expires := response.GetExpires(); expires != 0 {
+		location.Expires = time.UnixMilli(expires)
+	}
+	return location, err
 }
 
 // Register implements Registrar. It does nothing for a catalog that is none.

@@ -177,6 +177,9 @@ func (s *service) Locate(ctx context.Context, request *pb.LocateRequest) (*pb.Lo
 	response.Failure = with(s, func(c Storage) error {
 		location, err := c.Locate(ctx, tableOf(request.GetTable()), request.GetAccess())
 		response.Uri, response.Options = location.URI, location.Options
+		if !location.Expires.IsZero() {
+			response.Expires = location.Expires.UnixMilli()
+		}
 		if !location.Inherit {
 			response.Overrides = s.operations
 		}

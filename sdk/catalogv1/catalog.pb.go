@@ -997,13 +997,15 @@ type LocateResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Failure *adapterv1.Failure     `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
 	// A Delta table's directory, a file or a glob: an absolute path,
-	// s3://BUCKET/KEY or az://CONTAINER/KEY. Nothing in it is percent-encoded.
-	// It may be empty when `overrides` lists every Operation.
+	// s3://BUCKET/KEY, az://CONTAINER/KEY or abfss://CONTAINER@HOST/KEY. Nothing in
+	// it is percent-encoded. It may be empty when `overrides` lists every Operation.
 	Uri string `protobuf:"bytes,2,opt,name=uri,proto3" json:"uri,omitempty"`
 	// Storage options as delta-rs names them, such as `aws_access_key_id`.
 	Options map[string]string `protobuf:"bytes,3,rep,name=options,proto3" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// What the catalog does itself for this table.
-	Overrides     []Operation `protobuf:"varint,4,rep,packed,name=overrides,proto3,enum=tenon.catalog.v1.Operation" json:"overrides,omitempty"`
+	Overrides []Operation `protobuf:"varint,4,rep,packed,name=overrides,proto3,enum=tenon.catalog.v1.Operation" json:"overrides,omitempty"`
+	// When `options` stop working, in milliseconds since 1970. Zero means never.
+	Expires       int64 `protobuf:"varint,5,opt,name=expires,proto3" json:"expires,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1064,6 +1066,13 @@ func (x *LocateResponse) GetOverrides() []Operation {
 		return x.Overrides
 	}
 	return nil
+}
+
+func (x *LocateResponse) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
+	}
+	return 0
 }
 
 type RegisterRequest struct {
@@ -1237,12 +1246,13 @@ const file_tenon_catalog_v1_catalog_proto_rawDesc = "" +
 	"\afailure\x18\x01 \x01(\v2\x19.tenon.adapter.v1.FailureR\afailure\"p\n" +
 	"\rLocateRequest\x12-\n" +
 	"\x05table\x18\x01 \x01(\v2\x17.tenon.catalog.v1.TableR\x05table\x120\n" +
-	"\x06access\x18\x02 \x01(\x0e2\x18.tenon.catalog.v1.AccessR\x06access\"\x97\x02\n" +
+	"\x06access\x18\x02 \x01(\x0e2\x18.tenon.catalog.v1.AccessR\x06access\"\xb1\x02\n" +
 	"\x0eLocateResponse\x123\n" +
 	"\afailure\x18\x01 \x01(\v2\x19.tenon.adapter.v1.FailureR\afailure\x12\x10\n" +
 	"\x03uri\x18\x02 \x01(\tR\x03uri\x12G\n" +
 	"\aoptions\x18\x03 \x03(\v2-.tenon.catalog.v1.LocateResponse.OptionsEntryR\aoptions\x129\n" +
-	"\toverrides\x18\x04 \x03(\x0e2\x1b.tenon.catalog.v1.OperationR\toverrides\x1a:\n" +
+	"\toverrides\x18\x04 \x03(\x0e2\x1b.tenon.catalog.v1.OperationR\toverrides\x12\x18\n" +
+	"\aexpires\x18\x05 \x01(\x03R\aexpires\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb2\x01\n" +

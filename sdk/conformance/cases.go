@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"slices"
-	"strings"
 
 	pb "tenon/sdk/adapterv1"
 )
@@ -43,13 +42,6 @@ func newCase(name string, run func(*trial), needs ...pb.Capability) testCase {
 	return testCase{name: name, run: run, needs: needs}
 }
 
-func (c testCase) group() string {
-	group, _, _ := strings.Cut(c.name, "/")
-	return group
-}
-
-func (c testCase) isNamed(name string) bool { return name == c.name || name == c.group() }
-
 // allCases goes from the core outward, so that the first failure is the likeliest cause of the rest.
 func allCases() []testCase {
 	return slices.Concat(
@@ -57,14 +49,4 @@ func allCases() []testCase {
 		transactionCases(), lockCases(), incrementalCases(), snapshotCases(), metadataCases(),
 		extraCases(), projectCases(),
 	)
-}
-
-func groupNames(cases []testCase) []string {
-	var groups []string
-	for _, c := range cases {
-		if !slices.Contains(groups, c.group()) {
-			groups = append(groups, c.group())
-		}
-	}
-	return groups
 }

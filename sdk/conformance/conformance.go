@@ -9,25 +9,22 @@
 // [Options] says what to test, [SQL] holds the little that the suite cannot say
 // in common SQL, and each case gives a [Result]. Package conformancetest runs
 // the suite from a Go test.
+//
+// [StartCatalog] gives the suite for a catalog plugin.
 package conformance
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
+	"tenon/sdk/conformance/runner"
 	"tenon/sdk/host"
 )
-
-// DefaultTimeout bounds one case unless Options says otherwise.
-const DefaultTimeout = 2 * time.Minute
 
 // Options says which adapter to test, and on which warehouse.
 type Options struct {
@@ -43,34 +40,28 @@ type Options struct {
 	// Skip names groups and cases that are not to run.
 	Skip []string
 	SQL  SQL
-	// Timeout bounds each case. Zero means DefaultTimeout.
+	// Timeout bounds each case. Zero means two minutes.
 	Timeout time.Duration
 }
 
 // Status is the verdict on a case.
-type Status string
+type Status = runner.Status
 
 // The verdicts.
 const (
-	Passed  Status = "pass"
-	Failed  Status = "fail"
-	Skipped Status = "skip"
+	Passed  = runner.Passed
+	Failed  = runner.Failed
+	Skipped = runner.Skipped
 )
 
 // Result is what one case found.
-type Result struct {
-	// Name is "group/case".
-	Name   string
-	Status Status
-	// Message says why the case failed or was skipped.
-	Message string
-	Elapsed time.Duration
-}
+type Result = runner.Result
 
 // Suite is a running adapter and the cases for it. It runs one case at a time.
 type Suite struct {
 	options     Options
 	cases       []testCase
+	names       []string
 	process     *host.Process
 	adapter     pb.AdapterServiceClient
 	description *pb.Description
@@ -84,38 +75,25 @@ func Run(ctx context.Context, options Options, report func(Result)) (failed int,
 		return 0, err
 	}
 	defer suite.Close()
-	for _, name := range suite.Names() {
-		result := suite.Run(ctx, name)
-		if ctx.Err() != nil {
-			return failed, ctx.Err()
-		}
-		if result.Status == Failed {
-			failed++
-		}
-		report(result)
-	}
-	return failed, nil
+	return runner.RunAll(ctx, suite, report)
 }
 
 // Start launches the adapter and reads its description. The caller closes the suite.
 func Start(ctx context.Context, options Options) (*Suite, error) {
 	suite := &Suite{options: options, cases: allCases()}
-	for _, name := range slices.Concat(options.Only, options.Skip) {
-		if !slices.ContainsFunc(suite.cases, func(c testCase) bool { return c.isNamed(name) }) {
-			return nil, fmt.Errorf("the suite has no group or case named %q; its groups are %s",
-				name, strings.Join(groupNames(suite.cases), ", "))
-		}
+	for _, c := range suite.cases {
+		suite.names = append(suite.names, c.name)
 	}
-	if options.Timeout == 0 {
-		suite.options.Timeout = DefaultTimeout
+	var err error
+	if suite.names, err = runner.Choose(suite.names, options.Only, options.Skip); err != nil {
+		return nil, err
 	}
 	suite.options.SQL.fillDefaults()
-	var err error
-	if suite.options.Binary, err = findProgram(options.Binary); err != nil {
+	if suite.options.Binary, err = runner.FindProgram(options.Binary); err != nil {
 		return nil, fmt.Errorf("the adapter: %w", err)
 	}
 	if options.Tenon != "" {
-		if suite.options.Tenon, err = findProgram(options.Tenon); err != nil {
+		if suite.options.Tenon, err = runner.FindProgram(options.Tenon); err != nil {
 			return nil, fmt.Errorf("tenon: %w", err)
 		}
 	}
@@ -124,15 +102,6 @@ func Start(ctx context.Context, options Options) (*Suite, error) {
 		return nil, err
 	}
 	return suite, nil
-}
-
-// findProgram gives an absolute path, since each case works in a folder of its own.
-func findProgram(name string) (string, error) {
-	path, err := exec.LookPath(name)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(path)
 }
 
 func (s *Suite) launch(ctx context.Context) error {
@@ -160,15 +129,7 @@ func (s *Suite) Close() {
 }
 
 // Names lists the cases that Options.Only leaves, in order.
-func (s *Suite) Names() []string {
-	var names []string
-	for _, c := range s.cases {
-		if len(s.options.Only) == 0 || slices.ContainsFunc(s.options.Only, c.isNamed) {
-			names = append(names, c.name)
-		}
-	}
-	return names
-}
+func (s *Suite) Names() []string { return s.names }
 
 // Run runs the case of that name.
 func (s *Suite) Run(ctx context.Context, name string) Result {
@@ -183,7 +144,7 @@ func (s *Suite) verdict(ctx context.Context, name string) (Status, string) {
 		return Failed, "the suite has no such case"
 	}
 	c := s.cases[at]
-	if slices.ContainsFunc(s.options.Skip, c.isNamed) {
+	if runner.IsAmong(name, s.options.Skip) {
 		return Skipped, "skipped by name"
 	}
 	for _, capability := range c.needs {

@@ -1,91 +1,45 @@
 package conformance
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
+
+	"tenon/sdk"
+	"tenon/sdk/conformance/runner"
+	"tenon/sdk/host"
 )
 
 // project is a dbt project in the trial's folder. The trial's own target is
 // closed while tenon runs, since an embedded database has one user at a time.
 type project struct {
 	*trial
-	environment []string
+	*runner.Project
 }
 
 // newProject writes a project with these files, given as pairs of path and text.
 func (t *trial) newProject(files ...string) *project {
-	p := &project{trial: t}
-	p.environment = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "DBT_") })
-	p.writeProfile()
-	p.linkAdapter()
-	p.write("dbt_project.yml", "name: kit\nprofile: kit\n")
-	if t.prefix != "" {
-		p.write("macros/alias.sql", "{% macro generate_alias_name(custom, node) %}"+t.prefix+"{{ custom or node.name }}{% endmacro %}")
-	}
-	p.write(files...)
-	return p
-}
-
-// writeProfile passes secret keys through the environment, so that none is left on disk.
-func (p *project) writeProfile() {
-	target := p.profile()
-	target["schema"], target["threads"] = p.schema, 4
-	for _, key := range p.description.GetProfileKeys() {
+	target := t.profile()
+	pluginName := host.Host{Kind: sdk.AdapterKind}.FileName(fmt.Sprint(target["type"]))
+	p := &project{trial: t, Project: runner.NewProject(t.ctx, t.options.Tenon, t.directory, t.options.Binary, pluginName)}
+	target["schema"], target["threads"] = t.schema, 4
+	for _, key := range t.description.GetProfileKeys() {
 		for _, name := range append([]string{key.GetName()}, key.GetAliases()...) {
 			if value, isText := target[name].(string); isText && key.GetSecret() {
-				variable := "DBT_ENV_SECRET_" + strings.ToUpper(name)
-				target[name] = "{{ env_var('" + variable + "') }}"
-				p.environment = append(p.environment, variable+"="+value)
+				target[name] = p.Secret(value)
 			}
 		}
 	}
-	text, err := json.Marshal(map[string]any{"kit": map[string]any{"target": "kit", "outputs": map[string]any{"kit": target}}})
-	p.must(err)
-	p.write("profiles.yml", string(text))
-}
-
-// linkAdapter makes tenon find the binary under test, whatever it is called.
-func (p *project) linkAdapter() {
-	folder := filepath.Join(p.directory, ".plugins")
-	p.must(os.Mkdir(folder, 0o700))
-	name := "tenon-adapter-" + strings.ReplaceAll(fmt.Sprint(p.profile()["type"]), "_", "-")
-	p.must(os.Symlink(p.options.Binary, filepath.Join(folder, name)))
-	p.environment = append(p.environment, "TENON_PLUGIN_DIR="+folder)
-}
-
-func (p *project) must(err error) {
-	if err != nil {
-		p.failf("the project's folder: %v", err)
+	p.WriteProfile(target)
+	if t.prefix != "" {
+		p.Write("macros/alias.sql", "{% macro generate_alias_name(custom, node) %}"+t.prefix+"{{ custom or node.name }}{% endmacro %}")
 	}
-}
-
-func (p *project) write(files ...string) {
-	for i := 0; i < len(files); i += 2 {
-		path := filepath.Join(p.directory, files[i])
-		p.must(os.MkdirAll(filepath.Dir(path), 0o700))
-		p.must(os.WriteFile(path, []byte(files[i+1]), 0o600))
-	}
+	p.Write(files...)
+	return p
 }
 
 // exit runs tenon and checks its exit code. The trial's target must be closed.
 func (p *project) exit(want int, arguments string) string {
-	command := exec.CommandContext(p.ctx, p.options.Tenon, strings.Fields(arguments)...)
-	command.Dir, command.Env = p.directory, p.environment
-	command.WaitDelay = cleanupTimeout
-	output, err := command.CombinedOutput()
-	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
-		p.failf("tenon %s: %v", arguments, err)
-	}
-	if got := command.ProcessState.ExitCode(); got != want {
-		p.failf("tenon %s exited with %d, want %d:\n%s", arguments, got, want, output)
-	}
-	return string(output)
+	return p.Exit(want, strings.Fields(arguments)...)
 }
 
 // run runs a command that must succeed, and gives what it printed.
@@ -101,12 +55,6 @@ func (p *project) runAlone(want int, arguments string) string {
 	return output
 }
 
-func (p *project) readArtifact(name string, into any) {
-	text, err := os.ReadFile(filepath.Join(p.directory, "target", name))
-	p.must(err)
-	p.must(json.Unmarshal(text, into))
-}
-
 // wantStatuses checks all of the last run's results, each as "name=status".
 func (p *project) wantStatuses(want ...string) {
 	var artifact struct {
@@ -115,7 +63,7 @@ func (p *project) wantStatuses(want ...string) {
 			Status   string `json:"status"`
 		} `json:"results"`
 	}
-	p.readArtifact("run_results.json", &artifact)
+	p.ReadArtifact("run_results.json", &artifact)
 	var got []string
 	for _, result := range artifact.Results {
 		// After the type and the package come the name and, for a test, a hash or its own name.
@@ -134,5 +82,4 @@ func (p *project) wantModel(after, name string, want ...string) {
 	p.main.wantRows("tenon "+after, p.table(name), want...)
 }
 
-// model is a model's text. settings is what goes inside config().
-func model(settings, query string) string { return "{{ config(" + settings + ") }}\n" + query + "\n" }
+var model = runner.Model

@@ -66,7 +66,7 @@ func viewsBuild(t *trial) {
 		"models/orders.sql", model(asTable, t.labels("1|old")),
 		"models/report.sql", "select label from {{ ref('orders') }}")
 	p.run("run")
-	p.write("models/orders.sql", model("materialized='view'", t.labels("1|new")))
+	p.Write("models/orders.sql", model("materialized='view'", t.labels("1|new")))
 	p.run("run --select orders")
 	p.main.wantRelations("tenon run of the parent alone", "view orders", "view report")
 	p.wantModel("run of the parent alone", "report", "new")
@@ -77,7 +77,7 @@ func failingModelKeepsTable(t *trial) {
 		"models/orders.sql", model(asTable, t.labels("1|old")),
 		"models/report.sql", model(asTable, "select label from {{ ref('orders') }}"))
 	p.run("run")
-	p.write("models/orders.sql", model(asTable, "select no_such_column from {{ this }}"))
+	p.Write("models/orders.sql", model(asTable, "select no_such_column from {{ this }}"))
 	if output := p.fail("run"); !strings.Contains(strings.ToLower(output), "no_such_column") {
 		t.failf("tenon run did not show the warehouse's error:\n%s", output)
 	}
@@ -94,7 +94,7 @@ func seedKeepsCells(t *trial) {
 		p.run("seed")
 		p.wantModel("seed", "raw", want...)
 	}
-	p.write("seeds/raw.csv", header+"011,many,,,\n",
+	p.Write("seeds/raw.csv", header+"011,many,,,\n",
 		"seeds/schema.yml", "seeds: [{name: raw, config: {column_types: {big: "+t.typeOf("bigint")+"}}}]")
 	p.fail("seed")
 	p.wantModel("seed that failed", "raw", want...)
@@ -104,7 +104,7 @@ func failingHookUndoesTable(t *trial) {
 	p := t.newProject("models/orders.sql", model(asTable+`, post_hook="update {{ this }} set id = id + 1"`, t.labels("1|old")))
 	p.run("run")
 	p.wantModel("run with a post-hook", "orders", "2|old")
-	p.write("models/orders.sql", model(asTable+`, post_hook="select no_such_column from {{ this }}"`, t.labels("1|new")))
+	p.Write("models/orders.sql", model(asTable+`, post_hook="select no_such_column from {{ this }}"`, t.labels("1|new")))
 	p.fail("run")
 	p.wantModel("run with a failing post-hook", "orders", "2|old")
 }
@@ -164,7 +164,7 @@ func microbatchLoadsEachRowOnce(t *trial) {
 	p := t.newProject("models/raw.sql", source("old"), "models/events.sql",
 		model(incrementally("microbatch", "")+", event_time='seen', begin='2024-01-01', batch_size='day'", "select * from {{ ref('raw') }}"))
 	p.run("run --event-time-start 2024-01-01 --event-time-end 2024-01-04")
-	p.write("models/raw.sql", source("new"))
+	p.Write("models/raw.sql", source("new"))
 	p.run("run --event-time-start 2024-01-02 --event-time-end 2024-01-03")
 	p.wantModel("run of the second day again", "events", "2024-01-01 00:00:00|old", "2024-01-02 23:59:59|new")
 }
@@ -194,7 +194,7 @@ snapshots:
     config: {strategy: check, unique_key: id, check_cols: [label], hard_deletes: invalidate}
 `)
 	p.run("build")
-	p.write("models/orders.sql", model(asTable, t.labels("null|kept", "2|new", "4|added")))
+	p.Write("models/orders.sql", model(asTable, t.labels("null|kept", "2|new", "4|added")))
 	for range 2 {
 		p.run("build")
 		got := p.main.query("select id, label, case when dbt_valid_to is null then 'open' else 'closed' end from " + t.name(t.table("history")))
@@ -205,7 +205,7 @@ snapshots:
 func materializedViewBuilds(t *trial) {
 	p := t.newProject("models/report.sql", model("materialized='materialized_view'", "select label from {{ ref('orders') }}"))
 	for _, label := range []string{"old", "new"} {
-		p.write("models/orders.sql", model(asTable, t.labels("1|"+label)))
+		p.Write("models/orders.sql", model(asTable, t.labels("1|"+label)))
 		p.run("run")
 		p.wantModel("run", "report", label)
 	}
@@ -221,7 +221,7 @@ models:
       - {name: label, data_type: %q}
 `, t.typeOf("integer"), t.typeOf("text")))
 	p.run("run")
-	p.write("models/orders.sql", model(asTable, t.values("id date, label text", "2024-01-01|two")))
+	p.Write("models/orders.sql", model(asTable, t.values("id date, label text", "2024-01-01|two")))
 	p.fail("run")
 	p.wantModel("run that broke the contract", "orders", "1|one")
 }
@@ -252,7 +252,9 @@ func docsPersist(t *trial) {
 	p := t.newProject(
 		"models/orders.sql", model(asTable+", persist_docs={'relation': true, 'columns': true}", t.labels("1|one")),
 		"models/schema.yml", fmt.Sprintf("models: [{name: orders, description: %[1]s, columns: [{name: label, description: %[1]s}]}]", quoted))
-	p.must(err)
+	if err != nil {
+		t.failf("%v", err)
+	}
 	p.run("run")
 	p.run("docs generate")
 	type commented struct{ Comment string }
@@ -262,7 +264,7 @@ func docsPersist(t *trial) {
 			Columns  map[string]commented
 		}
 	}
-	p.readArtifact("catalog.json", &artifact)
+	p.ReadArtifact("catalog.json", &artifact)
 	orders := artifact.Nodes["model.kit.orders"]
 	p.wantList("the comments in catalog.json", []string{orders.Metadata.Comment, orders.Columns[t.stored("label")].Comment}, text, text)
 }
@@ -271,7 +273,7 @@ func grantsFollowConfig(t *trial) {
 	p := t.newProject("models/orders.sql", model(asTable+", grants={'select': ['"+t.needGrantee()+"']}", t.labels("1|one")))
 	p.run("run")
 	p.wantGrants("tenon run", t.table("orders"), "select to "+t.needGrantee())
-	p.write("models/orders.sql", model(asTable+", grants={'select': []}", t.labels("1|one")))
+	p.Write("models/orders.sql", model(asTable+", grants={'select': []}", t.labels("1|one")))
 	p.run("run")
 	p.wantGrants("tenon run with no grantee", t.table("orders"))
 }

@@ -3,23 +3,18 @@ package conformance
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
+	"tenon/sdk/conformance/runner"
 )
 
 // maxSessions is the most sessions that a case holds at once.
 const maxSessions = 6
-
-// cleanupTimeout bounds the removal of what a case made, which a timed-out case needs too.
-const cleanupTimeout = 30 * time.Second
 
 // trial is one run of one case. It has a folder and a schema of its own or,
 // where the adapter cannot make schemas, a prefix for its relations' names.
@@ -38,56 +33,22 @@ type trial struct {
 	main *session
 }
 
-// verdict unwinds a case, as testing.T's FailNow does.
-type verdict struct {
-	status  Status
-	message string
-}
+func (t *trial) failf(format string, arguments ...any) { runner.Failf(format, arguments...) }
+func (t *trial) skip(reason string)                    { runner.Skip(reason) }
 
-func (t *trial) failf(format string, arguments ...any) {
-	panic(verdict{Failed, fmt.Sprintf(format, arguments...)})
-}
-
-func (t *trial) skip(reason string) { panic(verdict{Skipped, reason}) }
-
-// attempt runs a part of a case and gives its verdict.
-func attempt(run func()) (outcome verdict) {
-	defer func() {
-		switch caught := recover().(type) {
-		case nil:
-		case verdict:
-			outcome = caught
-		default:
-			outcome = verdict{Failed, fmt.Sprint("the suite could not use the adapter's answer: ", caught)}
-		}
-	}()
-	run()
-	return verdict{status: Passed}
-}
-
-func (s *Suite) try(parent context.Context, c testCase) (Status, string) {
-	directory, err := os.MkdirTemp("", "tenon-conformance-")
-	if err != nil {
-		return Failed, err.Error()
-	}
-	defer os.RemoveAll(directory)
-	if c.group() == "project" && s.options.Tenon == "" {
+func (s *Suite) try(ctx context.Context, c testCase) (Status, string) {
+	if runner.Group(c.name) == "project" && s.options.Tenon == "" {
 		return Skipped, "no tenon binary was given"
 	}
-	ctx, cancel := context.WithTimeout(parent, s.options.Timeout)
-	t := &trial{Suite: s, ctx: ctx, directory: directory, id: "kit_" + strings.ToLower(rand.Text()[:8])}
-	outcome := attempt(func() {
+	t := &trial{Suite: s, id: "kit_" + strings.ToLower(rand.Text()[:8])}
+	return runner.Try(ctx, s.options.Timeout, func(ctx context.Context, directory string) {
+		t.ctx, t.directory = ctx, directory
 		t.setUp()
 		c.run(t)
+	}, func(ctx context.Context) {
+		t.ctx = ctx
+		t.tearDown()
 	})
-	cancel()
-
-	t.ctx, cancel = context.WithTimeout(context.WithoutCancel(parent), cleanupTimeout)
-	defer cancel()
-	if cleanup := attempt(t.tearDown); cleanup.status == Failed && outcome.status != Failed {
-		return Failed, "cleaning up: " + cleanup.message
-	}
-	return outcome.status, outcome.message
 }
 
 func (t *trial) setUp() {
@@ -173,20 +134,7 @@ func (t *trial) close() {
 	}
 }
 
-// together runs the functions side by side, and passes on the first failure.
-func (t *trial) together(runs ...func()) {
-	outcomes := make([]verdict, len(runs))
-	var group sync.WaitGroup
-	for i, run := range runs {
-		group.Go(func() { outcomes[i] = attempt(run) })
-	}
-	group.Wait()
-	for _, outcome := range outcomes {
-		if outcome.status != Passed {
-			panic(outcome)
-		}
-	}
-}
+func (t *trial) together(runs ...func()) { runner.Together(runs...) }
 
 // home is the schema that the case works in.
 func (t *trial) home() *pb.Relation { return &pb.Relation{Database: t.database, Schema: t.schema} }
@@ -205,16 +153,12 @@ func (t *trial) needStrategy(strategy string) {
 	}
 }
 
-// wantList compares in order.
 func (t *trial) wantList(what string, got []string, want ...string) {
-	if !slices.Equal(got, want) {
-		t.failf("%s: got %q, want %q", what, got, want)
-	}
+	runner.WantList(what, got, want...)
 }
 
-// wantSet compares in any order.
 func (t *trial) wantSet(what string, got []string, want ...string) {
-	t.wantList(what, slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))...)
+	runner.WantSet(what, got, want...)
 }
 
 func textAt(values *pb.ValueMap, key string) string {

@@ -2,11 +2,13 @@
 package conformancetest
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"tenon/sdk/conformance"
+	"tenon/sdk/conformance/runner"
 )
 
 // Run runs each case as a subtest, so `go test -run 'TestConformance/tables'` picks a group.
@@ -17,6 +19,23 @@ func Run(t *testing.T, options conformance.Options) {
 		t.Fatal(err)
 	}
 	defer suite.Close()
+	runCases(t, suite)
+}
+
+// RunCatalog is Run for a catalog plugin.
+func RunCatalog(t *testing.T, options conformance.CatalogOptions) {
+	t.Helper()
+	suite, err := conformance.StartCatalog(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	runCases(t, suite)
+}
+
+// Tenon gives the tenon binary in $TENON_BIN, or else the one on PATH.
+func Tenon() string { return filepath.Join(os.Getenv("TENON_BIN"), "tenon") }
+
+func runCases(t *testing.T, suite runner.Suite) {
 	for _, name := range suite.Names() {
 		t.Run(name, func(t *testing.T) {
 			switch result := suite.Run(t.Context(), name); result.Status {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"regexp"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -15,7 +16,12 @@ import (
 	"tenon/sdk/host"
 )
 
-var typePattern = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+// The patterns of this package are compiled when first used, since tenon links it too.
+var typePattern = pattern(`^[a-z][a-z0-9_]*$`)
+
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
 
 // Client is a running catalog. It is safe for concurrent use, its errors are
 // *sdk.Error, and it checks every name before the catalog sees it.
@@ -46,7 +52,7 @@ var _ interface {
 // The catalog ends at Close, or when this process does.
 func Start(ctx context.Context, entry *adapterv1.ValueMap, projectRoot string) (*Client, error) {
 	catalogType := sdk.Lookup(entry, "type").GetText()
-	if !typePattern.MatchString(catalogType) {
+	if !typePattern().MatchString(catalogType) {
 		return nil, sdk.ConfigErrorf("type", "%q cannot be a catalog's type", catalogType).
 			WithHint("a type is a lower-case letter and then letters, digits and underscores, such as local or my_store")
 	}

@@ -3,7 +3,6 @@ package catalog
 import (
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -68,7 +67,7 @@ func safeValues(entry Entry, config any) *adapterv1.ValueMap {
 }
 
 // secretName matches the names that options holding a secret go by.
-var secretName = regexp.MustCompile(`(?i)(token|secret|password|credential|key|sas|connection.string|authorization)$`)
+var secretName = pattern(`(?i)(token|secret|password|credential|key|sas|connection.string|authorization)$`)
 
 // secretsIn collects the text in fields tagged `secret`, and in maps under a name like a secret's.
 func secretsIn(v reflect.Value, secret bool) []string {
@@ -86,7 +85,7 @@ func secretsIn(v reflect.Value, secret bool) []string {
 		}
 	case reflect.Map:
 		for key, item := range v.Seq2() {
-			secrets = append(secrets, secretsIn(item, secret || secretName.MatchString(key.String()))...)
+			secrets = append(secrets, secretsIn(item, secret || secretName().MatchString(key.String()))...)
 		}
 	case reflect.Struct:
 		for _, field := range reflect.VisibleFields(v.Type()) {

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,9 +29,9 @@ const (
 const DeltaLog = "_delta_log"
 
 // IsDeltaVersion reports whether a file in a DeltaLog is a commit or a checkpoint.
-func IsDeltaVersion(fileName string) bool { return deltaVersion.MatchString(fileName) }
+func IsDeltaVersion(fileName string) bool { return deltaVersion().MatchString(fileName) }
 
-var deltaVersion = regexp.MustCompile(`^\d{20}\.(json|checkpoint\..*(json|parquet))$`)
+var deltaVersion = pattern(`^\d{20}\.(json|checkpoint\..*(json|parquet))$`)
 
 func (f Format) isFile() bool { return slices.Contains([]Format{Parquet, CSV, NDJSON, View}, f) }
 

@@ -10,8 +10,11 @@ import (
 	"tenon/coordinator/internal/adapter"
 	"tenon/coordinator/internal/events"
 	"tenon/coordinator/internal/py"
+	"tenon/sdk"
 	"tenon/sdk/adapterv1"
+	"tenon/sdk/catalog"
 	"tenon/sdk/conformance"
+	"tenon/sdk/conformance/runner"
 )
 
 // describe starts a plugin only to ask what it is.
@@ -25,24 +28,52 @@ func (c *call) describe(adapterType string) (*adapterv1.Description, error) {
 }
 
 func (c *call) listPlugins() error {
-	for _, binary := range adapter.Installed(c.inv) {
-		description, err := c.describe(binary.Type)
+	show := func(name, version, path string, err error) {
 		if err != nil {
 			c.log.Notef(events.Warn, "%s%v", events.WarningTag, err)
 		}
-		c.print(fmt.Sprintf("%-14s %-10s %s", binary.Type, cmp.Or(description.GetVersion(), "unusable"), binary.Path))
+		c.print(fmt.Sprintf("%-20s %-10s %s", name, cmp.Or(version, "unusable"), path))
+	}
+	for _, binary := range adapter.Installed(c.inv) {
+		description, err := c.describe(binary.Type)
+		show(binary.Type, description.GetVersion(), binary.Path, err)
+	}
+	catalogs := adapter.Host(c.inv, sdk.CatalogKind)
+	for _, binary := range catalogs.Installed() {
+		var version string
+		client, err := catalog.Launch(c.ctx, catalogs, binary)
+		if err == nil {
+			version = cmp.Or(client.Description.GetVersion(), "-")
+			client.Close()
+		}
+		show("catalog:"+binary.Type, version, binary.Path, err)
 	}
 	return c.ctx.Err()
 }
 
-// testPlugin runs the conformance kit against the profile's target.
+// testPlugin runs the conformance kit against the profile's target, or one of its catalogs.
 func (c *call) testPlugin() error {
 	options, err := c.kitOptions()
 	if err != nil {
 		return err
 	}
+	var suite runner.Suite
+	if name := c.Line.Text("catalog"); name != "" || adapter.Host(c.inv, sdk.CatalogKind).TypeOf(options.Binary) != "" {
+		if suite, err = conformance.StartCatalog(c.ctx, conformance.CatalogOptions{
+			Binary: options.Binary, Profile: options.Profile, Catalog: name, Tenon: options.Tenon, Only: options.Only, Skip: options.Skip,
+		}); err != nil {
+			return err
+		}
+	} else {
+		started, err := conformance.Start(c.ctx, options)
+		if err != nil {
+			return err
+		}
+		defer started.Close()
+		suite = started
+	}
 	counts := map[string]int{}
-	failed, err := conformance.Run(c.ctx, options, func(result conformance.Result) {
+	failed, err := runner.RunAll(c.ctx, suite, func(result conformance.Result) {
 		status := string(result.Status)
 		counts[status]++
 		line := fmt.Sprintf("%s %s (%.2fs)", strings.ToUpper(status), result.Name, result.Elapsed.Seconds())
@@ -82,6 +113,9 @@ func (c *call) kitOptions() (conformance.Options, error) {
 	}
 	if given := c.Line.Text("binary"); given != "" {
 		options.Binary = c.inv.Abs(given)
+		return options, nil
+	}
+	if c.Line.Text("catalog") != "" {
 		return options, nil
 	}
 	binary, err := adapter.Find(c.inv, profile.Type)

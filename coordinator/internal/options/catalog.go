@@ -216,8 +216,9 @@ var commands = []*Command{
 		{Name: "clean_project_files_only", fallback: true, env: true, help: "refuse to delete outside the project"},
 	}},
 	{Name: "completion", Which: "completion", summary: "Print the completion script for bash, zsh or fish", argument: "shell"},
-	{Name: "plugin list", Which: "plugin list", summary: "List the installed adapters"},
-	{Name: "plugin test", Which: "plugin test", summary: "Run the conformance kit on the profile's adapter", argument: "binary", options: []*Option{
+	{Name: "plugin list", Which: "plugin list", summary: "List the installed adapters and catalogs"},
+	{Name: "plugin test", Which: "plugin test", summary: "Run the conformance kit on the profile's adapter or catalog", argument: "binary", options: []*Option{
+		{Name: "catalog", kind: text, placeholder: "NAME", help: "test this catalog of a lake's target, and not its adapter"},
 		{Name: "only", kind: list, placeholder: "NAME", help: "run only these groups or cases"},
 		{Name: "skip", kind: list, placeholder: "NAME", help: "leave out these groups or cases"},
 		{Name: "grantee", kind: text, placeholder: "ROLE", help: "an existing role for the cases about grants"},

@@ -64,3 +64,14 @@ func Build(t *testing.T, folder string) string {
 	}
 	return built[0]
 }
+
+// Getenv gives a variable that names a test's server. It fails the test if that
+// is not set, before a client could turn to its default server or credentials.
+func Getenv(t *testing.T, name string) string {
+	t.Helper()
+	value := os.Getenv(name)
+	if value == "" {
+		t.Fatalf("the variable %s is not set", name)
+	}
+	return value
+}

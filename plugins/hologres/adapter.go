@@ -65,16 +65,12 @@ func (Adapter) Describe(string) *pb.Description {
 		ConfigKeys:  append(sdk.ConfigKeys[config](), "indexes"),
 		Environment: []string{"TZ"},
 		MacroFiles:  append(pgfamily.MacroFiles(), sdk.MacroFiles(macros)...),
-		Capabilities: []pb.Capability{
-			pb.Capability_CAPABILITY_VIEWS, pb.Capability_CAPABILITY_SCHEMAS, pb.Capability_CAPABILITY_RELATION_EDITS,
-			pb.Capability_CAPABILITY_LOCKS, pb.Capability_CAPABILITY_DESCRIBE_QUERY, pb.Capability_CAPABILITY_INCREMENTAL,
-			pb.Capability_CAPABILITY_ALTER_COLUMNS, pb.Capability_CAPABILITY_SNAPSHOTS, pb.Capability_CAPABILITY_GRANTS,
-			pb.Capability_CAPABILITY_COMMENTS, pb.Capability_CAPABILITY_CATALOG, pb.Capability_CAPABILITY_RECORDS,
-			pb.Capability_CAPABILITY_RENDER, pb.Capability_CAPABILITY_CONTRACTS,
-		},
+		Capabilities: sqladapter.Capabilities(
+			pb.Capability_CAPABILITY_LOCKS, pb.Capability_CAPABILITY_GRANTS, pb.Capability_CAPABILITY_CATALOG, pb.Capability_CAPABILITY_RECORDS,
+		),
 		// The vendor's adapter appends even when there is a unique key.
 		Incremental: &pb.Incremental{
-			Strategies: []string{"append", "delete+insert", "merge", "microbatch"}, DefaultWithKey: "append", DefaultWithoutKey: "append",
+			Strategies: sqladapter.Strategies(), DefaultWithKey: "append", DefaultWithoutKey: "append",
 		},
 		Constraints: map[string]pb.Enforcement{
 			"not_null": enforced, "primary_key": enforced, "unique": checked, "foreign_key": checked, "check": checked,

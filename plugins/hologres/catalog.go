@@ -111,7 +111,7 @@ where k.conrelid = `+id+` and k.contype = 'p' order by array_position(k.conkey, 
 	}
 	shapes := make([]*shape, len(tables))
 	for i := range shapes {
-		s := &shape{primaryKey: mapped(answers[3*i+1], func(row sqladapter.Row) string { return row.Text(0) })}
+		s := &shape{primaryKey: sdk.Mapped(answers[3*i+1], func(row sqladapter.Row) string { return row.Text(0) })}
 		for _, row := range answers[3*i] {
 			c := column{name: row.Text(0), sqlType: row.Text(1), notNull: row.Boolean(2)}
 			if !row.IsNull(3) {
@@ -121,7 +121,7 @@ where k.conrelid = `+id+` and k.contype = 'p' order by array_position(k.conkey, 
 		}
 		var partitionKey []string
 		s.properties, partitionKey = w.readProperties(answers[3*i+2])
-		s.partitionKey = mapped(partitionKey, s.resolve)
+		s.partitionKey = sdk.Mapped(partitionKey, s.resolve)
 		shapes[i] = s
 	}
 	return shapes, nil
@@ -165,7 +165,7 @@ func (w *work) withStorableTypes(query string, like *shape) string {
 	if err != nil || !amended {
 		return query
 	}
-	casts := mapped(s.columns, func(c column) string {
+	casts := sdk.Mapped(s.columns, func(c column) string {
 		return "cast(" + w.Quote(c.name) + " as " + c.sqlType + ") as " + w.Quote(c.name)
 	})
 	return "select " + commas(casts) + "\nfrom " + enclosed(query) + " as " + castAlias

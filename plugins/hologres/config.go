@@ -67,7 +67,7 @@ func (p properties) keys() []string { return slices.Sorted(maps.Keys(p)) }
 
 // list writes the properties in parentheses.
 func (p properties) list() string {
-	return "(" + commas(mapped(p.keys(), func(key string) string { return key + " = " + pgfamily.Syntax().Quote(p[key]) })) + ")"
+	return "(" + commas(sdk.Mapped(p.keys(), func(key string) string { return key + " = " + pgfamily.Syntax().Quote(p[key]) })) + ")"
 }
 
 // clause gives "" for no properties.
@@ -113,11 +113,11 @@ func splitOption(item string) (column, option string) {
 
 // columns gives the names in one property.
 func (p properties) columns(key string) []string {
-	return mapped(splitList(p[key]), func(item string) string { name, _ := splitOption(item); return name })
+	return sdk.Mapped(splitList(p[key]), func(item string) string { name, _ := splitOption(item); return name })
 }
 
 // mistakes collects independent errors, each of which names its key.
-type mistakes []*pb.Failure
+type mistakes sdk.Mistakes
 
 func (m *mistakes) add(key, format string, args ...any) mistake {
 	failure := sdk.ConfigErrorf(key, "`"+key+"` "+format, args...).Failure
@@ -130,13 +130,7 @@ type mistake struct{ failure *pb.Failure }
 
 func (m mistake) hint(text string) { m.failure.Hint = text }
 
-func (m mistakes) err() error {
-	if len(m) == 0 {
-		return nil
-	}
-	m[0].Others = m[1:]
-	return &sdk.Error{Failure: m[0]}
-}
+func (m mistakes) err() error { return sdk.Mistakes(m).Err() }
 
 // readConfig fails the plan for all that can be refused without knowing the node's columns.
 func readConfig(p *sqladapter.Plan) *config {

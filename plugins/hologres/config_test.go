@@ -69,8 +69,7 @@ func TestProperties(t *testing.T) {
 
 func TestAllMistakesComeAtOnce(t *testing.T) {
 	_, err := decodeConfig(nodeOf(keys{"materialized": "dynamic_table", "orientation": "x", "storage_mode": "warm", "time_to_live_in_seconds": 0}))
-	first := sdk.FailureOf(err)
-	got := mapped(append([]*pb.Failure{first}, first.GetOthers()...), (*pb.Failure).GetKey)
+	got := sdk.Mapped(sdk.MistakesOf(err), (*pb.Failure).GetKey)
 	if want := []string{orientation, freshness, storageMode, timeToLive}; !slices.Equal(got, want) {
 		t.Errorf("got mistakes in %q, want %q", got, want)
 	}

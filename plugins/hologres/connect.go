@@ -39,7 +39,7 @@ func newConnector(p *profile, dialect *sqladapter.Dialect) *connector {
 	c.Settings, c.Retries = p.settings, p.Retries
 	name := func(sql string) string { return dialect.Quote(dialect.StoredName(strings.TrimSpace(sql))) }
 	if p.SearchPath != nil && *p.SearchPath != "" {
-		c.setup = append(c.setup, "set search_path to "+commas(mapped(dialect.Syntax.SplitList(*p.SearchPath), name)))
+		c.setup = append(c.setup, "set search_path to "+commas(sdk.Mapped(dialect.Syntax.SplitList(*p.SearchPath), name)))
 	}
 	if p.Role != nil && *p.Role != "" {
 		c.setup = append(c.setup, "set role "+name(*p.Role))
@@ -52,7 +52,7 @@ func (c *connector) connect(ctx context.Context, _ bool, notify func(string)) (s
 	if err != nil {
 		return nil, err
 	}
-	statements := mapped(c.setup, func(sql string) *sqladapter.Statement { return &sqladapter.Statement{SQL: sql} })
+	statements := sdk.Mapped(c.setup, func(sql string) *sqladapter.Statement { return &sqladapter.Statement{SQL: sql} })
 	var server string
 	statements = append(statements, &sqladapter.Statement{SQL: "select hg_version()", Emit: func(rows *pb.Rows) error {
 		server = string(sdk.Data(rows.GetVectors()[0], 0))

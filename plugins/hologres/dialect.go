@@ -226,14 +226,6 @@ func (w *work) aside(relation *pb.Relation, purpose, kind string) *pb.Relation {
 	return sqladapter.Sibling(relation, fmt.Sprintf("tenon__%s_%016x", purpose, hash.Sum64()), kind)
 }
 
-func mapped[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 func commas(items []string) string { return strings.Join(items, ", ") }
 
 // enclosed puts a query in parentheses, on lines of its own since it may end in a comment.

@@ -201,10 +201,10 @@ func (w *work) readDynamic(table *pb.Relation) (*dynamicState, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &dynamicState{sources: mapped(answers[2], func(row sqladapter.Row) relationKey { return relationKey{row.Text(0), row.Text(1)} })}
-	s := &shape{columns: mapped(answers[3], func(row sqladapter.Row) column { return column{name: row.Text(0)} })}
+	d := &dynamicState{sources: sdk.Mapped(answers[2], func(row sqladapter.Row) relationKey { return relationKey{row.Text(0), row.Text(1)} })}
+	s := &shape{columns: sdk.Mapped(answers[3], func(row sqladapter.Row) column { return column{name: row.Text(0)} })}
 	d.options, d.partitionKey = w.readProperties(answers[0])
-	d.partitionKey = mapped(d.partitionKey, s.resolve)
+	d.partitionKey = sdk.Mapped(d.partitionKey, s.resolve)
 	for _, row := range answers[1] {
 		switch key := row.Text(0); key {
 		case "task_definition":

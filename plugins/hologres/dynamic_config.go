@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tenon/plugins/pgfamily"
+	"tenon/sdk"
 	"tenon/sdk/sqltext"
 )
 
@@ -137,7 +138,7 @@ func sameOption(key, a, b string) bool {
 			on, _ := strconv.ParseBool(value)
 			return strconv.FormatBool(on || value == "on")
 		case slices.Contains(columnProperties(), key):
-			items := mapped(splitList(value), func(item string) string {
+			items := sdk.Mapped(splitList(value), func(item string) string {
 				name, option := splitOption(item)
 				if option == "asc" || option == "on" {
 					option = ""

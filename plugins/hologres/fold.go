@@ -34,7 +34,7 @@ func (t *target) fold(p *sqladapter.Plan, fold *pb.Fold) {
 				return err
 			}
 			// The server keeps the table's own key, if it has one: the vendor's adapter makes none.
-			fold.Unique = slices.DeleteFunc(fold.Unique, func(c *pb.Constraint) bool { return sameSet(mapped(c.GetColumns(), storedName), s.primaryKey) })
+			fold.Unique = slices.DeleteFunc(fold.Unique, func(c *pb.Constraint) bool { return sameSet(sdk.Mapped(c.GetColumns(), storedName), s.primaryKey) })
 		}
 		if len(fold.GetColumns()) == 0 {
 			fold.Columns = s.names()
@@ -74,7 +74,7 @@ func keepUnique(p *sqladapter.Plan, table *pb.Relation, constraints []*pb.Constr
 			" group by "+key+" having count(*) > 1 limit 1", func(rows []sqladapter.Row) {
 			if len(rows) > 0 {
 				broken = sdk.Errorf(pb.FailureKind_FAILURE_KIND_DATABASE, "the new rows break the %s constraint (%s): the table already has (%s)",
-					constraint.GetType(), key, commas(mapped(rows[0], func(cell any) string { return fmt.Sprint(cell) })))
+					constraint.GetType(), key, commas(sdk.Mapped(rows[0], func(cell any) string { return fmt.Sprint(cell) })))
 			}
 		})
 	}
@@ -88,7 +88,7 @@ func updatedColumns(fold *pb.Fold) []string {
 	if fold.GetUpdate() == nil {
 		return fold.GetColumns()
 	}
-	return mapped(fold.GetUpdate().GetColumns(), storedName)
+	return sdk.Mapped(fold.GetUpdate().GetColumns(), storedName)
 }
 
 func sameSet(a, b []string) bool {
@@ -97,7 +97,7 @@ func sameSet(a, b []string) bool {
 
 // merge has no MERGE to use, and ON CONFLICT takes only the primary key.
 func (w *work) merge(fold *pb.Fold, s *shape) error {
-	key, updated := mapped(listOf(fold.GetUniqueKey()), storedName), updatedColumns(fold)
+	key, updated := sdk.Mapped(listOf(fold.GetUniqueKey()), storedName), updatedColumns(fold)
 	var m mistakes
 	if s.find("merge_update_columns", updated, &m); len(m) > 0 && fold.GetUpdate() != nil {
 		return m.err()
@@ -127,7 +127,7 @@ func (w *work) merge(fold *pb.Fold, s *shape) error {
 func upsertSQL(p *sqladapter.Plan, fold *pb.Fold, key, updated []string) string {
 	action := "do nothing"
 	if changed := slices.DeleteFunc(slices.Clone(updated), func(name string) bool { return slices.Contains(key, name) }); len(changed) > 0 {
-		action = "do update set " + commas(mapped(p.QuoteAll(changed), func(name string) string { return name + " = excluded." + name }))
+		action = "do update set " + commas(sdk.Mapped(p.QuoteAll(changed), func(name string) string { return name + " = excluded." + name }))
 	}
 	return insertSQL(p, fold.GetTarget(), fold.GetColumns(), p.Name(fold.GetStage())) + "\non conflict (" + commas(p.QuoteAll(key)) + ") " + action
 }
@@ -138,7 +138,7 @@ func matchExists(p *sqladapter.Plan, relation *pb.Relation, alias, condition str
 
 // insertUnmatchedSQL copies the stage's rows that match none of the target's.
 func insertUnmatchedSQL(p *sqladapter.Plan, into *pb.Relation, fold *pb.Fold) string {
-	unmatched := mapped(p.MergeConditions(fold), func(condition string) string { return "not " + matchExists(p, fold.GetTarget(), destAlias, condition) })
+	unmatched := sdk.Mapped(p.MergeConditions(fold), func(condition string) string { return "not " + matchExists(p, fold.GetTarget(), destAlias, condition) })
 	return insertSQL(p, into, fold.GetColumns(), p.Name(fold.GetStage())+" as "+sourceAlias) + "\nwhere " + strings.Join(unmatched, "\n  and ")
 }
 
@@ -147,7 +147,7 @@ func (w *work) mergeAside(merged *pb.Relation, fold *pb.Fold, s *shape, updated 
 	if err := w.create(merged, func() error { return w.exec((&shape{columns: s.columns}).createSQL(w.Plan, merged)) }); err != nil {
 		return err
 	}
-	values := mapped(s.names(), func(name string) string {
+	values := sdk.Mapped(s.names(), func(name string) string {
 		if slices.Contains(updated, name) {
 			return sourceAlias + "." + w.Quote(name)
 		}
@@ -170,9 +170,9 @@ func renderFold(p *sqladapter.Plan, fold *pb.Fold, merges bool) {
 		transaction(p, func(p *sqladapter.Plan) { standardFold(p, fold, "delete+insert") })
 	case merges && fold.GetUpdate() != nil:
 		transaction(p, func(p *sqladapter.Plan) {
-			key := mapped(listOf(fold.GetUniqueKey()), storedName)
+			key := sdk.Mapped(listOf(fold.GetUniqueKey()), storedName)
 			changed := slices.DeleteFunc(updatedColumns(fold), func(name string) bool { return slices.Contains(key, name) })
-			set := commas(mapped(p.QuoteAll(changed), func(name string) string { return name + " = " + sourceAlias + "." + name }))
+			set := commas(sdk.Mapped(p.QuoteAll(changed), func(name string) string { return name + " = " + sourceAlias + "." + name }))
 			for _, condition := range p.MergeConditions(fold) {
 				if set != "" {
 					p.Add("update " + p.Name(fold.GetTarget()) + " as " + destAlias + " set " + set + "\nfrom " + p.Name(fold.GetStage()) + " as " + sourceAlias + "\nwhere " + condition)

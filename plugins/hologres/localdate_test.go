@@ -12,7 +12,7 @@ import (
 )
 
 func call(receiver *pb.Value, method string, arguments ...any) (*pb.Value, error) {
-	return callLocalDate(&pb.CallRequest{Receiver: receiver.GetPlugin(), Method: method, Arguments: mapped(arguments, sdk.ValueOf)}, "")
+	return callLocalDate(&pb.CallRequest{Receiver: receiver.GetPlugin(), Method: method, Arguments: sdk.Mapped(arguments, sdk.ValueOf)}, "")
 }
 
 func mustCall(t *testing.T, receiver *pb.Value, method string, arguments ...any) *pb.Value {

@@ -25,12 +25,12 @@ func pastLoadLimit(err error) bool {
 
 // keyValues writes the partition key over rows whose types may differ from the table's.
 func (s *shape) keyValues(p *sqladapter.Plan) []string {
-	return mapped(s.partitionKey, func(name string) string { return "cast(" + p.Quote(name) + " as " + s.column(name).sqlType + ")" })
+	return sdk.Mapped(s.partitionKey, func(name string) string { return "cast(" + p.Quote(name) + " as " + s.column(name).sqlType + ")" })
 }
 
 // partitionsOf lists the partitions of s that some rows, given as SQL for a FROM clause, belong to.
 func (w *work) partitionsOf(s *shape, rows string) ([]partition, error) {
-	texts := mapped(s.keyValues(w.Plan), func(value string) string { return "cast(" + value + " as text)" })
+	texts := sdk.Mapped(s.keyValues(w.Plan), func(value string) string { return "cast(" + value + " as text)" })
 	answers, err := w.query("select distinct " + commas(texts) + " from " + rows + " order by 1 limit " + strconv.Itoa(partitionsPerTable+1))
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func (w *work) partitionsOf(s *shape, rows string) ([]partition, error) {
 			m.add(partitionKeyConfig, "names %s, which is null in some of the model's rows", name).hint("leave those rows out, or give them a value with coalesce")
 		}
 	}
-	return mapped(answers[0], func(row sqladapter.Row) partition { return partition{row.Text(0), row.Text(1)} }), m.err()
+	return sdk.Mapped(answers[0], func(row sqladapter.Row) partition { return partition{row.Text(0), row.Text(1)} }), m.err()
 }
 
 // loads gives a condition on the key's values for each load's worth of partitions.
@@ -52,10 +52,10 @@ func loads(p *sqladapter.Plan, key []string, partitions []partition) []string {
 	var conditions []string
 	for load := range slices.Chunk(partitions, partitionsPerLoad) {
 		if len(key) == 1 {
-			conditions = append(conditions, key[0]+" in ("+commas(mapped(load, func(each partition) string { return p.Text(each[0]) }))+")")
+			conditions = append(conditions, key[0]+" in ("+commas(sdk.Mapped(load, func(each partition) string { return p.Text(each[0]) }))+")")
 			continue
 		}
-		conditions = append(conditions, strings.Join(mapped(load, func(each partition) string {
+		conditions = append(conditions, strings.Join(sdk.Mapped(load, func(each partition) string {
 			return "(" + key[0] + " = " + p.Text(each[0]) + " and " + key[1] + " = " + p.Text(each[1]) + ")"
 		}), "\n  or "))
 	}
@@ -72,7 +72,7 @@ func insertPartitions(p *sqladapter.Plan, table *pb.Relation, s *shape, columns 
 // fillPartitions loads a new table. The query runs once, into a table with no partitions.
 func (w *work) fillPartitions(table *pb.Relation, s *shape, query string) error {
 	rows := w.aside(table, "rows", kindTable)
-	plain := &shape{columns: mapped(s.columns, func(c column) column { return column{name: c.name, sqlType: c.sqlType} })}
+	plain := &shape{columns: sdk.Mapped(s.columns, func(c column) column { return column{name: c.name, sqlType: c.sqlType} })}
 	if err := w.create(rows, func() error { return w.createFilled(rows, plain, query) }); err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func (g *readerGraph) addReaders(of *reader, answers [][]sqladapter.Row) {
 // extend finds the readers of readers, in one round trip.
 func (g *readerGraph) extend(readers []*reader) error {
 	readers = slices.DeleteFunc(slices.Clone(readers), func(r *reader) bool { return r.surveyed })
-	answers, err := g.query(slices.Concat(mapped(readers, g.readerQueries)...)...)
+	answers, err := g.query(slices.Concat(sdk.Mapped(readers, g.readerQueries)...)...)
 	for i := 0; err == nil && i < len(readers); i++ {
 		g.addReaders(readers[i], answers[2*i:])
 	}
@@ -132,7 +132,7 @@ func (w *work) reportCascade(relation *pb.Relation) error {
 		return err
 	}
 	above, err := g.allAbove(g.root)
-	w.Result.Dropped = mapped(above, func(r *reader) *pb.Relation { return r.relation })
+	w.Result.Dropped = sdk.Mapped(above, func(r *reader) *pb.Relation { return r.relation })
 	return err
 }
 
@@ -158,9 +158,9 @@ func (g *readerGraph) affected() []*reader {
 
 // takeTurns keeps this run's swaps from deadlocking over a reader that they share.
 func (g *readerGraph) takeTurns() (done func()) {
-	keys := mapped(g.root.readers, func(r *reader) relationKey { return keyOf(g.Plan, r.relation) })
+	keys := sdk.Mapped(g.root.readers, func(r *reader) relationKey { return keyOf(g.Plan, r.relation) })
 	slices.SortFunc(keys, func(a, b relationKey) int { return slices.Compare(a[:], b[:]) })
-	held := mapped(keys, func(key relationKey) *sync.Mutex {
+	held := sdk.Mapped(keys, func(key relationKey) *sync.Mutex {
 		mutex, _ := g.target.rebinding.LoadOrStore(key, &sync.Mutex{})
 		mutex.(*sync.Mutex).Lock()
 		return mutex.(*sync.Mutex)

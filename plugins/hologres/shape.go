@@ -44,7 +44,9 @@ func (s *shape) column(name string) *column {
 	return nil
 }
 
-func (s *shape) names() []string { return mapped(s.columns, func(c column) string { return c.name }) }
+func (s *shape) names() []string {
+	return sdk.Mapped(s.columns, func(c column) string { return c.name })
+}
 
 // resolve finds the column that a partition key means. The vendor's adapter takes
 // the name exactly as written, and anyone else would take it as SQL.
@@ -61,7 +63,7 @@ func (s *shape) equal(other *shape) bool {
 }
 
 func (s *shape) createSQL(p *sqladapter.Plan, table *pb.Relation) string {
-	elements := mapped(s.columns, func(c column) string {
+	elements := sdk.Mapped(s.columns, func(c column) string {
 		sql := p.Quote(c.name) + " " + c.sqlType
 		if c.notNull {
 			sql += " not null"
@@ -115,7 +117,7 @@ func declaredShape(prepare *pb.Prepare, m *mistakes) *shape {
 		s.columns = append(s.columns, c)
 	}
 	for _, constraint := range prepare.GetConstraints() {
-		switch columns := mapped(constraint.GetColumns(), storedName); constraint.GetType() {
+		switch columns := sdk.Mapped(constraint.GetColumns(), storedName); constraint.GetType() {
 		case "primary_key":
 			setKey(columns)
 		case "not_null":
@@ -152,7 +154,7 @@ func (s *shape) require(key string, names []string, m *mistakes, barred ...famil
 
 // configure adds the config's partitions and properties.
 func (s *shape) configure(c *config, m *mistakes) {
-	s.properties, s.partitionKey = c.properties, mapped(c.partitionKey, s.resolve)
+	s.properties, s.partitionKey = c.properties, sdk.Mapped(c.partitionKey, s.resolve)
 	s.check(m)
 	if layout := s.properties[orientation]; strings.HasPrefix(layout, "row") && len(s.primaryKey) == 0 && !c.isDynamic() {
 		m.add(orientation, "is %s, which needs a primary key", layout).hint("declare a primary_key constraint in an enforced contract, or use column")

@@ -225,7 +225,7 @@ func (w *work) checkPartitions(stage *pb.Stage, c *config) (*shape, error) {
 		return nil, err
 	}
 	var m mistakes
-	if !slices.Equal(mapped(c.partitionKey, stored.resolve), stored.partitionKey) {
+	if !slices.Equal(sdk.Mapped(c.partitionKey, stored.resolve), stored.partitionKey) {
 		m.add(partitionKeyConfig, "is (%s), but %s is partitioned by (%s)", commas(c.partitionKey), w.Name(stage.GetTarget()), commas(stored.partitionKey)).
 			hint("run the model with --full-refresh")
 		return nil, m.err()

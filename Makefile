@@ -3,6 +3,7 @@ PLUGINS := $(wildcard plugins/*/cmd/* plugins/catalogs/*/cmd/*)
 TOOLS := $(CURDIR)/.tools
 VENV := $(TOOLS)/venv
 VENDORS := hologres
+SERVICE_TESTS = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build services' plugins e2e/lake)))
 PREFIX ?= /usr/local
 
 # Every module must build alone, as it does for someone who takes only that one.
@@ -27,9 +28,11 @@ demo: build
 test: build
 	TENON_BIN=$(CURDIR)/bin scripts/with-postgres.sh sh -ec 'for module in $(MODULES); do go -C $$module test -count=1 ./...; done'
 
-test-services: build $(VENV)/installed test-vendors
+test-services: build $(VENV)/installed $(TOOLS)/lake/installed test-vendors
 	scripts/need-programs.sh chromium fish zsh
-	TENON_BIN=$(CURDIR)/bin $(VENV)/bin/pytest -q -p no:cacheprovider e2e/python
+	TENON_BIN=$(CURDIR)/bin scripts/with-postgres.sh scripts/with-services.sh minio,azurite,unity sh -ec '\
+		for package in $(SERVICE_TESTS); do go -C $$package test -count=1 -tags services .; done; \
+		$(VENV)/bin/pytest -q -p no:cacheprovider e2e/python'
 
 # dbt and a vendor's adapter build tables on a stand-in, and tenon continues them.
 test-vendors: build $(VENDORS:%=$(TOOLS)/%/installed)
@@ -41,7 +44,7 @@ bench: build
 lint: $(TOOLS)/buf $(TOOLS)/golangci-lint $(VENV)/installed
 	$(TOOLS)/buf lint
 	$(TOOLS)/buf format --diff --exit-code
-	set -e; for module in $(MODULES); do (cd $$module; go mod tidy -diff; $(TOOLS)/golangci-lint run ./...); done
+	set -e; for module in $(MODULES); do (cd $$module; go mod tidy -diff; $(TOOLS)/golangci-lint run --build-tags services ./...); done
 	$(VENV)/bin/ruff check --no-cache .
 	$(VENV)/bin/ruff format --no-cache --check .
 	$(VENV)/bin/mypy --strict --cache-dir $(TOOLS)/mypy $(shell git ls-files '*.py' | grep -v '/test_')
@@ -51,7 +54,7 @@ generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc
 
 install: build
 	install -d $(PREFIX)/bin
-	install bin/tenon bin/tenon-adapter-* bin/tenon-catalog-* $(PREFIX)/bin
+	install bin/tenon bin/tenon-adapter-* bin/tenon-catalog-* bin/tenon-kit-* $(PREFIX)/bin
 	ln -sf tenon-adapter-velodb $(PREFIX)/bin/tenon-adapter-doris
 
 clean:
@@ -74,7 +77,7 @@ $(VENV)/installed: e2e/python/requirements.txt
 	$(VENV)/bin/pip install --quiet --requirement $<
 	touch $@
 
-$(VENDORS:%=$(TOOLS)/%/installed): $(TOOLS)/%/installed: e2e/%/requirements.txt
+$(VENDORS:%=$(TOOLS)/%/installed) $(TOOLS)/lake/installed: $(TOOLS)/%/installed: e2e/%/requirements.txt
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@

@@ -83,7 +83,7 @@ func entriesOf(target map[string]any) []entry {
 		return entries
 	}
 	only := maps.Clone(target)
-	for _, key := range []string{"catalog_type", "database", "catalog", "threads", "compute_threads"} {
+	for _, key := range []string{"catalog_type", "database", "catalog", "threads", "compute_threads", "cache_path", "cache_size"} {
 		delete(only, key)
 	}
 	only["name"], only["type"] = cmp.Or[any](target["database"], target["catalog"], "default"), target["catalog_type"]

@@ -29,7 +29,7 @@ func (t *trial) newProject(files ...string) *project {
 
 func (p *project) addCatalog(e entry, client *catalog.Client) {
 	p.entries = append(p.entries, p.hidden(e, client.Secrets))
-	p.WriteProfile(map[string]any{"type": "polars", "threads": writers, "catalogs": p.entries})
+	p.WriteProfile(map[string]any{"type": "polars", "threads": writers, "cache_path": ".cache", "catalogs": p.entries})
 }
 
 // addSecondary gives the project a second catalog, with a schema of its own.

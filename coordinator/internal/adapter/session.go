@@ -40,8 +40,7 @@ type Session struct {
 	expendable     []*adapterv1.Relation
 	expendableSent bool
 
-	queue      []*Result
-	operations int
+	queue []*Result
 	// used is set when the plugin has something to release.
 	used          bool
 	inTransaction bool
@@ -87,13 +86,9 @@ func (s *Session) Node() *adapterv1.Node { return s.node }
 // Queue adds an operation to the next batch. The result is filled in when that is sent.
 func (s *Session) Queue(operation Operation) *Result {
 	result := &Result{operation: wrap(operation)}
-	s.operations++
 	s.queue = append(s.queue, result)
 	return result
 }
-
-// Operations counts all that was ever queued. While it stands still, the session has changed nothing.
-func (s *Session) Operations() int { return s.operations }
 
 // Do sends what is queued and then the operation, as one batch.
 func (s *Session) Do(operation Operation) (*Result, error) {

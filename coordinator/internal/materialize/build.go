@@ -32,8 +32,6 @@ type build struct {
 	// ownViews is nil inside a macro, whose session has been told already.
 	ownViews func() []*pb.Relation
 	locked   bool
-	// ahead holds the columns of the node's table as they were read with the lock.
-	ahead readAhead
 	// unwritten keeps the build's SQL out of target/run.
 	unwritten bool
 	// python is the node's own Python job, once that is queued.

@@ -1,10 +1,6 @@
 package materialize
 
 import (
-	"slices"
-	"strings"
-
-	"tenon/coordinator/internal/py"
 	"tenon/coordinator/internal/relation"
 	pb "tenon/sdk/adapterv1"
 )
@@ -36,51 +32,15 @@ func (b *build) incrementalBy(strategy strategy, mayExtend bool) []*relation.Rel
 func (b *build) increment(target *relation.Relation, strategy strategy, onSchemaChange string) {
 	b.require(pb.Capability_CAPABILITY_INCREMENTAL, "incremental models")
 	checks := append(b.keyChecks(strategy), b.incrementChecks()...)
-	written := b.columnsReadAhead()
 	stage := b.stage(target, b.sql())
-	if written == nil || len(checks) > 0 || onSchemaChange != schemaIgnore || b.shadowed("process_schema_changes") {
-		b.checkRows(stage, checks)
-		read := b.columns(stage, target)
-		staged, stored := read[0], read[1]
-		if !b.node.Contract.Enforced {
-			stored = b.widen(stage, target, staged, stored)
-		}
-		written = b.fitSchema(onSchemaChange, stage, target, staged, stored)
+	b.checkRows(stage, checks)
+	read := b.columns(stage, target)
+	staged, stored := read[0], read[1]
+	if !b.node.Contract.Enforced {
+		stored = b.widen(stage, target, staged, stored)
 	}
-	b.fold(strategy, target, stage, written)
+	b.fold(strategy, target, stage, b.fitSchema(onSchemaChange, stage, target, staged, stored))
 	b.queue(&pb.Discard{Scratch: stage.Proto()})
-}
-
-// readAhead is a table's columns, and how many operations the session had seen when they were read.
-type readAhead struct {
-	columns    []*pb.Column
-	operations int
-}
-
-// lockAndReadAhead is lockEarly that also reads the table's columns, which may
-// let an increment stage and fold its rows in one batch.
-func (b *build) lockAndReadAhead() {
-	existing := b.lookup(b.c.This())
-	b.lock(b.c.This())
-	mode := b.node.Config.String("on_schema_change")
-	if existing != nil && (mode == "" || mode == schemaIgnore) && !b.shadowedForAdapter("get_columns_in_relation") {
-		columns := b.do(&pb.GetColumns{Relation: existing.Proto()}).GetColumns()
-		b.ahead = readAhead{columns, b.session.Operations()}
-	}
-	b.flush()
-}
-
-// columnsReadAhead returns nil unless those columns are still the table's, and none is text that
-// may need widening or a decimal that could round.
-func (b *build) columnsReadAhead() columnList {
-	bounded := slices.ContainsFunc(b.ahead.columns, func(column *pb.Column) bool {
-		// Not every adapter gives a decimal's scale apart from its type, where it follows a comma.
-		return column.CharSize != nil || strings.Contains(column.GetType(), ",")
-	})
-	if len(b.ahead.columns) == 0 || b.ahead.operations != b.session.Operations() || bounded {
-		return nil
-	}
-	return py.ListOf(b.c.Runtime.Relations.Columns(b.ahead.columns))
 }
 
 // incrementChecks holds the staged rows to the constraints that the warehouse leaves to a query.

@@ -118,8 +118,6 @@ func (j *job) runModel() error {
 	switch name {
 	case "table", "view", "seed":
 		// These never ask what exists while they compile, so their lock can wait for their write.
-	case "incremental":
-		b.lockAndReadAhead()
 	default:
 		b.lockEarly()
 	}

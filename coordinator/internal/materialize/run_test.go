@@ -22,10 +22,9 @@ func TestRoundTrips(t *testing.T) {
 		"materialized='table'": "lock begin prepare publish commit release",
 		"materialized='table', pre_hook='set a', post_hook='analyze'": "lock begin execute prepare publish execute commit release",
 		"materialized='table', post_hook='analyze {{ this }}'":        "lock begin prepare publish | execute commit release",
-		"materialized='incremental'":                                  "lock get_columns | begin stage fold discard commit release",
-		"materialized='incremental', pre_hook='alter'":                "lock get_columns | begin execute stage get_columns get_columns | fold discard commit release",
-		"materialized='incremental', unique_key='id'":                 "lock get_columns | begin stage execute get_columns get_columns | fold discard commit release",
-		"materialized='incremental', on_schema_change='fail'":         "lock | begin stage get_columns get_columns | fold discard commit release",
+		"materialized='incremental'":                                  "lock | begin stage get_columns get_columns | fold discard commit release",
+		"materialized='incremental', pre_hook='alter'":                "lock | begin execute stage get_columns get_columns | fold discard commit release",
+		"materialized='incremental', unique_key='id'":                 "lock | begin stage execute get_columns get_columns | fold discard commit release",
 	} {
 		warehouse := newRecorder()
 		warehouse.tables = []string{"m"}

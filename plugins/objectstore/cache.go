@@ -20,6 +20,8 @@ import (
 // Transfers is how many files are moved to or from a bucket at once.
 const Transfers = 8
 
+const downloadAttempts = 3
+
 // Cache keeps local copies of remote files in a folder that processes may share.
 // When a lease ends, the least recently used copies are deleted until the rest
 // fit the limit. Copies that are on lease stay, even if they exceed it.
@@ -133,24 +135,37 @@ func (c *Cache) lend(ctx context.Context, want Want, path string) error {
 		now := time.Now()
 		return os.Chtimes(path, now, now)
 	}
-	content, err := want.Store.Read(ctx, want.Object.Key, 0, -1)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	size, err := io.Copy(file, content)
-	if err == nil && want.Object.Size != 0 && size != want.Object.Size {
-		err = fmt.Errorf("it has %d bytes where %d were expected", size, want.Object.Size)
-	}
-	if err != nil {
-		return want.Store.fail("download", want.Object.Key, err)
+	if err := download(ctx, want, file); err != nil {
+		return err
 	}
 	return c.keep(file, want)
+}
+
+// download starts again when a transfer breaks off, since a store retries only until the first byte.
+func download(ctx context.Context, want Want, file *os.File) error {
+	for attempt := 1; ; attempt++ {
+		content, err := want.Store.Read(ctx, want.Object.Key, 0, -1)
+		if err != nil {
+			return err
+		}
+		size, err := io.Copy(io.NewOffsetWriter(file, 0), content)
+		content.Close()
+		switch {
+		case err != nil && attempt < downloadAttempts:
+			continue
+		case err != nil:
+		case want.Object.Size != 0 && size != want.Object.Size:
+			err = fmt.Errorf("it has %d bytes where %d were expected", size, want.Object.Size)
+		default:
+			err = file.Truncate(size)
+		}
+		return want.Store.fail("download", want.Object.Key, err)
+	}
 }
 
 // guard keeps other processes from trimming the cache or starting a lease.

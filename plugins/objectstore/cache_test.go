@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"tenon/plugins/objectstore"
@@ -34,6 +35,9 @@ func (*memory) Endpoint() string { return "" }
 func (m *memory) Read(_ context.Context, key string, _, _ int64) (io.ReadCloser, error) {
 	if m.downloads.Add(1); key == "absent" {
 		return nil, fs.ErrNotExist
+	}
+	if key == "broken" || key == "flaky" && m.downloads.Load() == 1 {
+		return io.NopCloser(io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF))), nil
 	}
 	return io.NopCloser(strings.NewReader(contentOf(key))), nil
 }
@@ -103,6 +107,15 @@ func TestOnlyWholeCurrentCopiesAreKept(t *testing.T) {
 	must(cache.Fetch(t.Context(), rewritten)).Close()
 	if downloads != 0 || bucket.downloads.Load() != 3 {
 		t.Errorf("downloaded an upload %d times, and %d files in all", downloads, bucket.downloads.Load())
+	}
+}
+
+func TestABrokenDownloadStartsAgain(t *testing.T) {
+	cache, bucket := objectstore.NewCache(t.TempDir(), 1<<20), &memory{}
+	lease, downloads := bucket.borrow(t, cache, "flaky")
+	lease.Close()
+	if _, err := cache.Fetch(t.Context(), bucket.wants("broken")); downloads != 2 || !strings.Contains(fmt.Sprint(err), "cannot download s3://bucket/broken: unexpected EOF") {
+		t.Errorf("got %v after %d downloads", err, downloads)
 	}
 }
 

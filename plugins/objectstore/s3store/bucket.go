@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
@@ -27,6 +28,7 @@ const (
 	// wholeFileBytes is the size up to which a file is sent in one request, straight from disk.
 	wholeFileBytes = 128 << 20
 	partBytes      = 8 << 20
+	abortTimeout   = 30 * time.Second
 	// deletesAtOnce is the protocol's limit.
 	deletesAtOnce = 1000
 )
@@ -99,6 +101,8 @@ func (b *bucket) Put(ctx context.Context, key string, content io.Reader) error {
 	}
 	_, err := transfermanager.New(b.client, func(options *transfermanager.Options) {
 		options.PartSizeBytes, options.MultipartUploadThreshold, options.Concurrency = partBytes, partBytes, 2
+		// With a time of its own, the parts of a canceled upload are still deleted.
+		options.FailTimeout = abortTimeout
 		options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 	}).UploadObject(ctx, &transfermanager.UploadObjectInput{
 		Bucket: b.name, Key: &key, Body: content, ServerSideEncryption: transfertypes.ServerSideEncryption(b.encryption), SSEKMSKeyID: b.encryptionKey,

@@ -250,6 +250,14 @@ func TestAFilterIsNotRoundedToAnOldFilesType(t *testing.T) {
 	equal(t, f.query("from ("+f.sql()+") where t = timestamp '2024-09-09 12:00'"), "")
 }
 
+func TestThePlannerKnowsATablesSize(t *testing.T) {
+	f := newFixture(t)
+	f.commit(Change{Query: "select 1 as id from range(12345)"})
+	if plan := must(f.engine.Fetch(t.Context(), "explain (format json) "+f.sql()))[0].Text(1); !strings.Contains(plan, `"Estimated Cardinality": "12345"`) {
+		t.Errorf("the plan is %s", plan)
+	}
+}
+
 func TestColumnMapping(t *testing.T) {
 	mapped := func(name, kind string, id int) string {
 		return column(name, kind, fmt.Sprintf(`"delta.columnMapping.id":%d,"delta.columnMapping.physicalName":"col-%[1]d"`, id))

@@ -221,13 +221,22 @@ func (t *Table) snapshotOf(state *state) (*Snapshot, error) {
 // Rows counts the rows from the log, if it has the count of every file.
 func (s *Snapshot) Rows() (count int64, known bool) {
 	for _, file := range s.Files {
-		rows := parseStats(file.add.Stats).NumRecords
-		if rows == nil {
+		rows, known := file.rows()
+		if !known {
 			return 0, false
 		}
-		if count += *rows; file.add.DeletionVector != nil {
-			count -= file.add.DeletionVector.Cardinality
-		}
+		count += rows
 	}
 	return count, s.readable() == nil
+}
+
+func (f *File) rows() (count int64, known bool) {
+	rows := decoded[struct{ NumRecords *int64 }]([]byte(f.add.Stats)).NumRecords
+	if rows == nil {
+		return 0, false
+	}
+	if f.add.DeletionVector != nil {
+		return *rows - f.add.DeletionVector.Cardinality, true
+	}
+	return *rows, true
 }

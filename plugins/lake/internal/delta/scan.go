@@ -84,8 +84,10 @@ func (s *Snapshot) fill(ctx context.Context, scan *Scan, files []*File, options 
 	if err != nil {
 		return err
 	}
-	scan.SQL = "select " + strings.Join(selected, ", ") + options.columns("stored.file_index", "stored.file_row_number") +
-		"\nfrom read_parquet(" + paths + ", hive_partitioning = false, schema = map {" + strings.Join(stored, ", ") + "}) stored"
+	// Most writers leave NaN out of a file's bounds. And given a schema, DuckDB opens no
+	// file to plan a query, so without the count it would take the largest table for a small one.
+	scan.SQL = fmt.Sprintf("select %s%s\nfrom read_parquet(%s, hive_partitioning = false, can_have_nan = true, explicit_cardinality = %d, schema = map {%s}) stored",
+		strings.Join(selected, ", "), options.columns("stored.file_index", "stored.file_row_number"), paths, estimateRows(files), strings.Join(stored, ", "))
 	if slices.ContainsFunc(files, func(file *File) bool { return file.add.DeletionVector != nil }) {
 		if scan.deleted, err = s.table.cache.Scratch(); err != nil {
 			return err
@@ -98,6 +100,20 @@ func (s *Snapshot) fill(ctx context.Context, scan *Scan, files []*File, options 
 	}
 	scan.SQL += s.nestedIDCheck(paths)
 	return nil
+}
+
+// estimateRows guesses from its size for a file without statistics.
+func estimateRows(files []*File) int64 {
+	const bytesPerRow = 50
+	var total float64
+	for _, file := range files {
+		rows, known := file.rows()
+		if !known {
+			rows = file.Size / bytesPerRow
+		}
+		total += float64(rows)
+	}
+	return int64(min(max(total, 1), 1<<60))
 }
 
 // cached names a data file for the cache. The time tells it from one that had its name in an earlier table.

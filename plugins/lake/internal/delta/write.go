@@ -122,6 +122,9 @@ func (w *writer) copyStatement(query, folder string) (string, error) {
 		// and a file's unique name survives a disk that ignores letter case in folders.
 		var aliases, values []string
 		for i, name := range partitions {
+			if findField(w.target.fields, partitionAlias(i)) != nil {
+				return "", fmt.Errorf("a partitioned table cannot have a column named %s", partitionAlias(i))
+			}
 			aliases = append(aliases, partitionAlias(i))
 			values = append(values, "'v' || "+duckfamily.Quote(name)+"::varchar as "+aliases[i])
 		}

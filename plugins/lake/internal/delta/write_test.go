@@ -92,6 +92,7 @@ func TestAFailedChangeLeavesNothing(t *testing.T) {
 		`cannot partition by "nope"`:                  {Query: "select 2 as id", Overwrite: true, PartitionBy: []string{"nope"}},
 		"cannot partition by every column":            {Query: "select 2 as id", Overwrite: true, PartitionBy: []string{"ID"}},
 		"holds an empty string":                       {Query: "select 2 as id, unnest(['a', '', 'b']) as p", Overwrite: true, PartitionBy: []string{"p"}},
+		"a column named tenon_partition_0":            {Query: "select 2 as id, 3 as tenon_partition_0", Overwrite: true, PartitionBy: []string{"id"}},
 		"outside the years":                           {Query: "select 2 as id, date 'infinity' as p", Overwrite: true, PartitionBy: []string{"p"}},
 		"saw 7": {Query: "select 7 as id", Check: func(_ context.Context, written string) error {
 			return errors.New("saw " + f.query("select id from ("+written+")"))

@@ -2,7 +2,7 @@ MODULES := sdk coordinator $(patsubst %/go.mod,%,$(wildcard plugins/*/go.mod plu
 PLUGINS := $(wildcard plugins/*/cmd/* plugins/catalogs/*/cmd/*)
 TOOLS := $(CURDIR)/.tools
 VENV := $(TOOLS)/venv
-VENDORS := hologres
+VENDORS := hologres velodb
 SERVICE_TESTS = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build services' plugins e2e/lake)))
 PREFIX ?= /usr/local
 

@@ -158,11 +158,11 @@ func (w *work) check(err error) bool {
 	return w.err == nil
 }
 
-// refuse fails the work for a reason that lies in the rows or in the table.
-func (w *work) refuse(format string, args ...any) *sdk.Error {
+// refuse fails the work for a reason that lies in the rows or in the table. What it gives may take a hint.
+func (w *work) refuse(format string, args ...any) *adapterv1.Failure {
 	e := sdk.Errorf(adapterv1.FailureKind_FAILURE_KIND_DATABASE, format, args...)
 	w.check(e)
-	return e
+	return e.Failure
 }
 
 // try gives the error of some steps instead of keeping it.

@@ -103,14 +103,15 @@ func (f *folding) checkUnique(rows string) {
 
 // repeated gives a value of the key that several of the rows have, or "".
 func (w *work) repeated(rows string, key []string, condition string) string {
-	for _, row := range w.query("select " + commas(key) + " from " + rows + " keyed where " + condition + " group by " + commas(key) + " having count(*) > 1 limit 1") {
-		cells := make([]string, len(row))
-		for i := range row {
-			cells[i] = *cmp.Or(row.OptionalText(i), new("null"))
-		}
-		return cmp.Or(commas(cells), "''")
+	found := w.query("select " + commas(key) + " from " + rows + " keyed where " + condition + " group by " + commas(key) + " having count(*) > 1 limit 1")
+	if len(found) == 0 {
+		return ""
 	}
-	return ""
+	cells := make([]string, len(found[0]))
+	for i := range cells {
+		cells[i] = *cmp.Or(found[0].OptionalText(i), new("null"))
+	}
+	return cmp.Or(commas(cells), "''")
 }
 
 func (f *folding) merge(l *layout) {

@@ -162,8 +162,8 @@ func (w *work) arrange(l *layout, columns []column) []column {
 			return !c.typ.is("float", "double", "decimal") && keyable(c)
 		}
 		c.notNull = c.notNull || l.AutoPartition
-		return c.typ.is("datetime", "timestamptz") || c.typ.is("date") && !(l.microbatch() && l.dbt.BatchSize == "hour") ||
-			c.typ.rank() > 0 && !l.AutoPartition && !l.dynamic()
+		hourly := l.microbatch() && l.dbt.BatchSize == "hour"
+		return c.typ.is("datetime", "timestamptz") || c.typ.is("date") && !hourly || c.typ.rank() > 0 && !l.AutoPartition && !l.dynamic()
 	})
 	if l.unique {
 		each("unique_key", l.key, keyable)

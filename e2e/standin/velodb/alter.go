@@ -53,7 +53,8 @@ func (s *session) renameOrReplace(r *relation, n nodes) bool {
 }
 
 func (s *session) alterTable(n nodes) {
-	r := s.existing(&n, table)
+	r := s.find(s.name(&n))
+	require(r.kind == table || r.kind == materializedView && n.starts("modify comment"), "'%s.%s' is a %s, not a table", r.database, r.name, r.kind)
 	require(!slices.ContainsFunc(s.changes, func(j *job) bool { return j.of == r && j.state == "RUNNING" }),
 		"Table[%s]'s state(SCHEMA_CHANGE) is not NORMAL. Do not allow doing ALTER ops", r.name)
 	if s.renameOrReplace(r, n) {

@@ -41,6 +41,13 @@ func (p *partitioning) read(n *nodes) {
 	}
 }
 
+func (p *partitioning) method() string {
+	if p.list {
+		return "LIST"
+	}
+	return "RANGE"
+}
+
 func (s *session) checkPartitions(r *relation, definitions []nodes) {
 	p := &r.partitions
 	if p.column == "" {

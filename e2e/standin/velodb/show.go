@@ -93,7 +93,7 @@ func (s *session) showCreate(n nodes) *result {
 	if p := t.partitions; p.unit != "" {
 		lines = append(lines, "AUTO PARTITION BY RANGE (date_trunc("+backticked(p.column)+", '"+p.unit+"'))")
 	} else if p.column != "" {
-		lines = append(lines, "PARTITION BY "+map[bool]string{true: "LIST", false: "RANGE"}[p.list]+"("+backticked(p.column)+")")
+		lines = append(lines, "PARTITION BY "+p.method()+"("+backticked(p.column)+")")
 	}
 	if t.hashed != nil {
 		lines = append(lines, "DISTRIBUTED BY HASH("+backticked(t.hashed...)+")")
@@ -121,9 +121,9 @@ func (s *session) showGrants(n nodes) *result {
 
 func (s *session) tableFunction(name string, arguments map[string]string) *result {
 	if name == "tasks" && arguments["type"] == "mv" {
-		r := listing("TaskId MvDatabaseName MvName Status ErrorMsg CreateTime")
+		r := listing("TaskId MvDatabaseName MvName Status ErrorMsg CreateTime LastQueryId")
 		for _, j := range s.tasks {
-			r.add(fmt.Sprint(j.id), j.database, j.name, j.state, j.message, j.id)
+			r.add(fmt.Sprint(j.id), j.database, j.name, j.state, j.message, j.id, fmt.Sprint("query-", j.id))
 		}
 		return r
 	}
@@ -142,7 +142,7 @@ func (s *session) informationSchema(name string, query nodes) *result {
 	r := map[string]*result{
 		"schemata":         listing("catalog_name schema_name"),
 		"tables":           listing("table_catalog table_schema table_name table_type table_comment"),
-		"partitions":       listing("table_catalog table_schema table_name partition_name partition_description"),
+		"partitions":       listing("table_catalog table_schema table_name partition_name partition_method partition_expression partition_description"),
 		"table_privileges": listing("table_catalog table_schema table_name grantee privilege_type"),
 		"columns": listing("table_catalog table_schema table_name column_name ordinal_position column_type column_key " +
 			"is_nullable column_default column_comment character_maximum_length numeric_precision numeric_scale"),
@@ -174,7 +174,7 @@ func (s *session) describeRelation(r *result, in string, t *relation) {
 	case "partitions":
 		for _, p := range t.partitions.all {
 			if s.atLeast(3, 0, 2) || s.atLeast(2, 1, 7) && !s.atLeast(3) {
-				add(p.name, p.description())
+				add(p.name, t.partitions.method(), t.partitions.column, p.description())
 			}
 		}
 	case "table_privileges":

@@ -178,6 +178,7 @@ var functions = map[string]string{
 	"substring_index":  "array_to_string(string_split(%[1]s, %[2]s)[1:%[3]s], %[2]s)",
 	"unhex":            "decode(unhex(%s))",
 	"array_pushback":   "list_append(%s, %s)",
+	"json_parse":       "cast(%s as json)",
 	"uuid":             "cast(uuid() as varchar)",
 	"version":          "'5.7.99'",
 }

@@ -75,6 +75,6 @@ def lake(tmp_path: Path) -> Project:
     return Project(tmp_path, TARGETS["lake"])
 
 
-@pytest.fixture(params=["duckdb"])
+@pytest.fixture(params=list(TARGETS))
 def project(request: pytest.FixtureRequest, tmp_path: Path) -> Project:
     return Project(tmp_path, TARGETS[request.param])

@@ -12,6 +12,7 @@ import (
 
 	"tenon/plugins/duckfamily"
 	"tenon/plugins/duckfamily/embedded"
+	"tenon/plugins/duckfamily/pyworker"
 	"tenon/plugins/lake/internal/tables"
 	"tenon/plugins/objectstore"
 	"tenon/plugins/objectstore/azurestore"
@@ -40,7 +41,7 @@ type Adapter struct {
 // Describe implements sdk.Adapter.
 func (*Adapter) Describe(string) *pb.Description {
 	const checked = pb.Enforcement_ENFORCEMENT_CHECKED
-	environment := []string{"XDG_CACHE_HOME", "HOME", "LOCALAPPDATA"}
+	environment := append(pyworker.Environment(), "XDG_CACHE_HOME", "HOME", "LOCALAPPDATA")
 	for _, driver := range drivers {
 		environment = append(environment, driver.Variables()...)
 	}
@@ -64,6 +65,7 @@ func (*Adapter) Describe(string) *pb.Description {
 		MacroFiles:     slices.Concat(sdk.MacroFiles(macroFiles), duckfamily.MacroFiles("polars")),
 		Capabilities: sqladapter.Capabilities(
 			pb.Capability_CAPABILITY_LOCKS, pb.Capability_CAPABILITY_READ_ONLY, pb.Capability_CAPABILITY_CATALOG,
+			pb.Capability_CAPABILITY_PYTHON, pb.Capability_CAPABILITY_PYTHON_TESTS,
 		),
 		Incremental: &pb.Incremental{Strategies: sqladapter.Strategies(), DefaultWithKey: "merge", DefaultWithoutKey: "append"},
 		Constraints: map[string]pb.Enforcement{
@@ -81,6 +83,7 @@ type target struct {
 	lake    *tables.Lake
 	engine  *engine
 	dialect *sqladapter.Dialect
+	python  *pyworker.Pool
 }
 
 var _ interface {
@@ -97,6 +100,7 @@ func (a *Adapter) Open(ctx context.Context, request *pb.OpenRequest) (sdk.Target
 		return nil, err
 	}
 	t := &target{adapter: a, profile: p, engine: newEngine(a, p, request)}
+	t.python = pyworker.NewPool(request, pyworker.Config{Python: p.Python, Session: pyworker.Polars})
 	t.lake = &tables.Lake{Cache: t.engine.cache, Drivers: drivers, Env: request.GetEnvironment()}
 	if t.lake.Catalogs, err = p.startCatalogs(ctx, request.GetBaseDirectory()); err != nil {
 		return nil, err
@@ -159,5 +163,5 @@ func (t *target) Render(node *pb.Node, operations []*pb.Operation) []*pb.Result 
 func (t *target) Close() error {
 	t.engine.close()
 	closeCatalogs(t.lake.Catalogs)
-	return nil
+	return t.python.Close()
 }

@@ -107,6 +107,8 @@ func workOf(operation *pb.Operation) func(step) error {
 		return bind(step.stageSnapshot, o.StageSnapshot)
 	case *pb.Operation_MergeSnapshot:
 		return bind(step.mergeSnapshot, o.MergeSnapshot)
+	case *pb.Operation_RunPython:
+		return bind(step.runPython, o.RunPython)
 	case *pb.Operation_Comment:
 		return bind(step.comment, o.Comment)
 	}

@@ -27,6 +27,7 @@ type profile struct {
 	MemoryLimit    string         `key:"memory_limit" help:"the memory past which queries spill to disk, such as 4GB"`
 	CachePath      string         `key:"cache_path" help:"the folder for copies of remote files, spilled rows and locks"`
 	CacheSize      string         `key:"cache_size" default:"10GB" help:"the most that the copies of remote files take"`
+	Python         string         `key:"python" help:"the Python, or the virtual environment, that runs Python models"`
 	Options        *pb.ValueMap   `key:",rest"`
 
 	cacheBytes, memoryBytes int64

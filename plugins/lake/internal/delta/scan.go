@@ -23,6 +23,8 @@ type ScanOptions struct {
 type Scan struct {
 	// SQL is a select statement without parentheses, fit for a view or a subquery.
 	SQL string
+	// Whole lists the local files if they hold just the scan's rows, under the table's own names for its columns.
+	Whole []string
 
 	files, deleted *objectstore.Lease
 }
@@ -97,6 +99,8 @@ func (s *Snapshot) fill(ctx context.Context, scan *Scan, files []*File, options 
 			return err
 		}
 		scan.SQL += "\nanti join (" + deleted + ") deleted on deleted.file = stored.file_index and deleted.position = stored.file_row_number"
+	} else if s.mapping() == "" && len(s.PartitionBy) == 0 {
+		scan.Whole = scan.files.Paths
 	}
 	scan.SQL += s.nestedIDCheck(paths)
 	return nil

@@ -155,6 +155,8 @@ type Need struct {
 type Scan struct {
 	SQL   string
 	Close func()
+	// Whole is delta.Scan's, or nil.
+	Whole []string
 }
 
 // manyFiles is how many local files it takes for pruning to save more than it costs.
@@ -187,7 +189,7 @@ func (t *Table) Scan(ctx context.Context, need Need) (Scan, error) {
 	if err != nil {
 		return Scan{}, err
 	}
-	return Scan{SQL: scan.SQL, Close: scan.Close}, nil
+	return Scan{SQL: scan.SQL, Close: scan.Close, Whole: scan.Whole}, nil
 }
 
 func (t *Table) candidates(ctx context.Context, condition string) ([]*delta.File, error) {

@@ -79,7 +79,9 @@ func (target *Target) With(keys map[string]any) *Target {
 // Conform runs the conformance kit on the target. adapter is the name of the adapter's binary.
 func (target *Target) Conform(t *testing.T, adapter string, sql conformance.SQL) {
 	t.Helper()
-	conformancetest.Run(t, conformance.Options{Binary: Binary(t, adapter), Tenon: Binary(t, "tenon"), Profile: target.Profile, SQL: sql})
+	// That group needs Python packages, so e2e/python runs it.
+	skip := []string{"python"}
+	conformancetest.Run(t, conformance.Options{Binary: Binary(t, adapter), Tenon: Binary(t, "tenon"), Profile: target.Profile, SQL: sql, Skip: skip})
 }
 
 // Query runs a statement and gives a line for each row, its cells joined by "|".

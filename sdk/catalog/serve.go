@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -108,11 +109,18 @@ func (s *service) attempt(f func() error) *adapterv1.Failure {
 	if failure == nil {
 		return nil
 	}
-	for _, text := range []*string{&failure.Message, &failure.Detail, &failure.Hint} {
-		for _, secret := range s.secrets {
-			*text = strings.ReplaceAll(*text, secret, "*****")
+	var pairs []string
+	// The longest first, so that a secret which holds another is hidden whole.
+	for _, secret := range slices.SortedFunc(slices.Values(s.secrets), func(a, b string) int { return len(b) - len(a) }) {
+		if secret != "" {
+			pairs = append(pairs, secret, "*****")
 		}
-		*text = strings.ToValidUTF8(*text, "\uFFFD")
+	}
+	mask := strings.NewReplacer(pairs...)
+	for _, one := range append([]*adapterv1.Failure{failure}, failure.GetOthers()...) {
+		for _, text := range []*string{&one.Message, &one.Detail, &one.Hint} {
+			*text = strings.ToValidUTF8(mask.Replace(*text), "\uFFFD")
+		}
 	}
 	return failure
 }

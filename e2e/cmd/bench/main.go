@@ -3,9 +3,12 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,7 +30,13 @@ func main() {
 	flag.IntVar(&size.models, "models", 500, "models in the layered project")
 	flag.IntVar(&size.rows, "rows", 1_000_000, "rows in the seed, incremental and snapshot workloads")
 	flag.IntVar(&size.unitTests, "unit-tests", 200, "unit tests")
+	size.commandModels = []int{200, 2000}
+	flag.Func("command-models", "models in the projects for docs, retry, deps and so on, separated by commas (default 200,2000)", func(list string) error {
+		return json.Unmarshal([]byte("["+list+"]"), &size.commandModels)
+	})
 	flag.Parse()
+	// It lasts as long as the process.
+	packages := httptest.NewServer(http.HandlerFunc(servePackage))
 
 	programs := []string{*tenon}
 	for name := range strings.SplitSeq(*peers, ",") {
@@ -35,7 +44,7 @@ func main() {
 			programs = append(programs, name)
 		}
 	}
-	chosen := slices.DeleteFunc(workloads(size), func(w workload) bool {
+	chosen := slices.DeleteFunc(workloads(size, packages.URL), func(w workload) bool {
 		return *only != "" && !slices.Contains(strings.Split(*only, ","), w.name)
 	})
 	var err error

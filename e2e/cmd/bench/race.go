@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -14,8 +15,11 @@ import (
 // trial is one program's attempts at one workload, in its own copy of the project.
 type trial struct {
 	program, dir string
+	isPeer       bool
 	times        []time.Duration
-	err          error
+	// output is that of the last command.
+	output string
+	err    error
 }
 
 func (t *trial) median() time.Duration {
@@ -33,13 +37,11 @@ func race(w workload, programs []string, runs int) ([]*trial, error) {
 	files := w.project()
 	trials := make([]*trial, len(programs))
 	for i, program := range programs {
-		t := &trial{program: program, dir: filepath.Join(scratch, fmt.Sprint(i))}
+		t := &trial{program: program, isPeer: i > 0, dir: filepath.Join(scratch, fmt.Sprint(i))}
 		if err := files.write(t.dir); err != nil {
 			return nil, err
 		}
-		if w.setUp != "" {
-			_, t.err = t.run(w.setUp, 0)
-		}
+		t.err = t.prepare(w.setUp, 0)
 		trials[i] = t
 	}
 	for round := 1; round <= runs; round++ {
@@ -56,8 +58,8 @@ func race(w workload, programs []string, runs int) ([]*trial, error) {
 }
 
 func (t *trial) attempt(w workload, round int) error {
-	stale := []string{"target", "logs"}
-	if w.setUp == "" {
+	stale := []string{"target", "logs", "dbt_packages", "package-lock.yml"}
+	if w.setUp == nil {
 		stale = append(stale, databaseFile, databaseFile+".wal")
 	}
 	for _, name := range stale {
@@ -65,9 +67,31 @@ func (t *trial) attempt(w workload, round int) error {
 			return err
 		}
 	}
+	if err := cmp.Or(w.edits.write(t.dir), t.prepare(w.before, round)); err != nil {
+		return err
+	}
 	took, err := t.run(w.command, round)
+	if t.isPeer && w.instead != "" {
+		if _, undone := w.done(t); undone != nil {
+			fmt.Fprintf(os.Stderr, "bench: `%s %s` wrote nothing, so `%s` is timed\n", t.program, w.command, w.instead)
+			took, err = t.run(w.instead, round)
+		}
+	}
 	t.times = append(t.times, took)
 	return err
+}
+
+func (t *trial) prepare(commands []string, round int) error {
+	for _, command := range commands {
+		command, mustFail := strings.CutPrefix(command, "!")
+		switch _, err := t.run(command, round); {
+		case mustFail && err == nil:
+			return fmt.Errorf("%s %s should have failed", t.program, command)
+		case !mustFail && err != nil:
+			return err
+		}
+	}
+	return nil
 }
 
 // run gives the project the round's number, from which it derives new data.
@@ -80,11 +104,13 @@ func (t *trial) run(command string, round int) (time.Duration, error) {
 	if err != nil {
 		return 0, fmt.Errorf("%s %s: %w\n%s", t.program, command, err, output[max(len(output)-2000, 0):])
 	}
-	return time.Since(start), nil
+	took := time.Since(start)
+	t.output = string(output)
+	return took, nil
 }
 
 func checkSameWork(w workload, trials []*trial) error {
-	want, err := trials[0].nodesDone(w.artifact)
+	want, err := w.done(trials[0])
 	if err != nil {
 		return err
 	}
@@ -92,12 +118,16 @@ func checkSameWork(w workload, trials []*trial) error {
 		if peer.err != nil {
 			continue
 		}
-		got, err := peer.nodesDone(w.artifact)
+		got, err := w.done(peer)
 		if peer.err = err; err == nil && got != want {
 			peer.err = fmt.Errorf("%s did %d nodes and tenon %d", peer.program, got, want)
 		}
 	}
 	return nil
+}
+
+func nodesIn(artifact string) func(*trial) (int, error) {
+	return func(t *trial) (int, error) { return t.nodesDone(artifact) }
 }
 
 func (t *trial) nodesDone(artifact string) (int, error) {
@@ -116,7 +146,7 @@ func (t *trial) nodesDone(artifact string) (int, error) {
 	}
 	done := len(content.Nodes)
 	for _, result := range content.Results {
-		if result.Status == "success" || result.Status == "pass" {
+		if result.Status == "success" || strings.EqualFold(result.Status, "pass") {
 			done++
 		}
 	}

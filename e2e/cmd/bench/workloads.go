@@ -4,6 +4,8 @@ import "fmt"
 
 type sizes struct {
 	models, rows, unitTests int
+	// commandModels lists the sizes of project on which commandWorkloads run.
+	commandModels []int
 }
 
 // workload is one row of the table. Every timed run starts with no target folder.
@@ -11,26 +13,38 @@ type workload struct {
 	name, about string
 	project     func() files
 	// setUp runs once, untimed. Without it, each timed run also starts with no database.
-	setUp   string
+	setUp []string
+	// edits are written, and then the commands of before run, ahead of each timed run. A command after "!" must fail.
+	edits   files
+	before  []string
 	command string
-	// artifact shows how much work was done.
-	artifact string
+	// instead does the same work, in a peer that lacks the command.
+	instead string
+	// done tells how much work was done.
+	done func(*trial) (int, error)
 }
 
-func workloads(size sizes) []workload {
-	const manifest, results = "manifest.json", "run_results.json"
+func workloads(size sizes, packagesURL string) []workload {
+	manifest, results := nodesIn("manifest.json"), nodesIn("run_results.json")
 	layered := func() files { return layeredProject(size.models) }
 	history := func() files { return historyProject(size.rows) }
 	models, rows := fmt.Sprint(size.models, " models"), fmt.Sprint(size.rows, " rows")
-	return []workload{
-		{"parse", models, layered, "", "parse", manifest},
-		{"ls", models, layered, "", "ls --output json", manifest},
-		{"compile", models, layered, "", "compile", manifest},
-		{"one", "run one of " + models, layered, "seed", "run --select " + modelName(0), results},
-		{"build", models + " and their tests", layered, "", "build", results},
-		{"seed", rows, func() files { return seedProject(size.rows) }, "", "seed", results},
-		{"incremental", "a later run over " + rows, history, "run", "run --select accounts", results},
-		{"snapshot", "a later run over " + rows, history, "snapshot", "snapshot", results},
-		{"unit", fmt.Sprint(size.unitTests, " unit tests"), func() files { return unitTestProject(size.unitTests) }, "run", "test", results},
+	all := []workload{
+		{name: "parse", about: models, project: layered, command: "parse", done: manifest},
+		{name: "ls", about: models, project: layered, command: "ls --output json", done: manifest},
+		{name: "compile", about: models, project: layered, command: "compile", done: manifest},
+		{name: "one", about: "run one of " + models, project: layered, setUp: []string{"seed"}, command: "run --select " + modelName(0), done: results},
+		{name: "build", about: models + " and their tests", project: layered, command: "build", done: results},
+		{name: "seed", about: rows, project: func() files { return seedProject(size.rows) }, command: "seed", done: results},
+		{name: "incremental", about: "a later run over " + rows, project: history, setUp: []string{"run"}, command: "run --select accounts", done: results},
+		{name: "snapshot", about: "a later run over " + rows, project: history, setUp: []string{"snapshot"}, command: "snapshot", done: results},
+		{
+			name: "unit", about: fmt.Sprint(size.unitTests, " unit tests"), project: func() files { return unitTestProject(size.unitTests) },
+			setUp: []string{"run"}, command: "test", done: results,
+		},
 	}
+	for _, models := range size.commandModels {
+		all = append(all, commandWorkloads(models, packagesURL)...)
+	}
+	return all
 }

@@ -66,8 +66,15 @@ class Graph {
     const central = this.boxes.find((box) => box.central);
     if (this.zoom >= LEGIBLE_ZOOM || !central && this.boxes.length > FEW_BOXES) return;
     this.zoom = READING_ZOOM;
-    if (central) this.centre = { x: central.x + central.width / 2, y: central.y };
-    else this.centre.x = Math.min(this.centre.x, (this.canvas.clientWidth / 2 - LABEL_INSET) / this.zoom);
+    // The sight stays inside the graph, so that none of it is wasted.
+    const within = (wanted, whole, pixels) => {
+      const half = Math.min((pixels / 2 - LABEL_INSET) / this.zoom, whole / 2);
+      return clamp(wanted, half, whole - half);
+    };
+    this.centre = {
+      x: within(central ? central.x + central.width / 2 : 0, this.size.width, this.canvas.clientWidth),
+      y: within(central?.y ?? this.centre.y, this.size.height, this.canvas.clientHeight),
+    };
   }
 
   /** Zooms around a point of the graph, which stays where it is on the screen. */

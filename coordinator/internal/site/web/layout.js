@@ -32,7 +32,7 @@ function layOut(boxes) {
     height = Math.max(height, cell.y + ROW_PITCH / 2);
   }
   // The edges of a tall graph are steep, and need room to be told apart.
-  const gap = clamp(height / 8, COLUMN_GAP, 1000);
+  const gap = clamp(height / 14, COLUMN_GAP, 1000);
   let width = -gap;
   for (const column of columns) {
     const [x, widest] = [width + gap, widestOf(column)];

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"tenon/plugins/duckfamily"
 	"tenon/plugins/lake/internal/polarsql"
 	"tenon/plugins/lake/internal/tables"
 	"tenon/sdk"
@@ -60,6 +61,8 @@ func (c *conn) command(ctx context.Context, command *polarsql.Command, statement
 		err = c.drop(ctx, name)
 	case command.Word(0) == "rename" && command.Word(1) == "to" && len(command.Words) == 3:
 		err = c.rename(ctx, name, tables.Name{Catalog: name.Catalog, Schema: name.Schema, Identifier: command.NameAt(2)})
+	case command.Verb == "alter table" && (constrains(command.Rest) && !slices.Contains(command.Words, "exists") || command.Word(0) == "set"):
+		err = refusef("a lake's `alter table` adds, drops, renames or retypes a column, without constraints or defaults, or renames the table")
 	default:
 		err = c.changeRows(ctx, name, func(table *tables.Table) error { return c.modify(ctx, table, command, statement) })
 	}
@@ -89,6 +92,8 @@ func (c *conn) create(ctx context.Context, name tables.Name, command *polarsql.C
 		return c.replaceView(ctx, name, sql)
 	case command.Verb == "create view":
 		return refusef("a lake's view is made by `create view NAME as QUERY`")
+	case command.Word(0) != "as" && constrains(command.Rest):
+		return refusef("a lake's tables are made without constraints or defaults").WithHint("a model's contract can check its rows")
 	case command.Word(0) != "as":
 		// DuckDB reads the list of columns.
 		sql = "from " + quote(name.Identifier)
@@ -100,6 +105,12 @@ func (c *conn) create(ctx context.Context, name tables.Name, command *polarsql.C
 	rows, err := c.replace(ctx, name, c.layoutFor(name, nil), sql)
 	statement.Outcome.RowsAffected = &rows
 	return err
+}
+
+func constrains(definition string) bool {
+	return slices.ContainsFunc([]string{"primary", "unique", "references", "check", "not", "default", "generated", "as"}, func(word string) bool {
+		return duckfamily.Syntax().Mentions(definition, word)
+	})
 }
 
 func (c *conn) dropWorkTable(name tables.Name) {

@@ -1,5 +1,5 @@
 // Command bench times tenon beside each dbt program on PATH, on generated
-// projects that build on DuckDB, and prints a Markdown table.
+// projects that build on DuckDB or in a lake, and prints a Markdown table.
 package main
 
 import (
@@ -26,7 +26,9 @@ func main() {
 	only := flag.String("only", "", "run only these workloads, separated by commas")
 	runs := flag.Int("runs", 3, "timed runs of each program; the median counts")
 	write := flag.String("write", "", "write each workload's project under this folder, for profiling, and time nothing")
+	lake := flag.Bool("lake", false, "run the lake's workloads, whose peer is dbt with dbt-polars, and show CPU time and memory too")
 	size := sizes{}
+	flag.IntVar(&size.lakeRows, "lake-rows", 5_000_000, "rows in the lake's large table")
 	flag.IntVar(&size.models, "models", 500, "models in the layered project")
 	flag.IntVar(&size.rows, "rows", 1_000_000, "rows in the seed, incremental and snapshot workloads")
 	flag.IntVar(&size.unitTests, "unit-tests", 200, "unit tests")
@@ -44,7 +46,11 @@ func main() {
 			programs = append(programs, name)
 		}
 	}
-	chosen := slices.DeleteFunc(workloads(size, packages.URL), func(w workload) bool {
+	all := workloads(size, packages.URL)
+	if *lake {
+		all = lakeWorkloads(size.lakeRows)
+	}
+	chosen := slices.DeleteFunc(all, func(w workload) bool {
 		return *only != "" && !slices.Contains(strings.Split(*only, ","), w.name)
 	})
 	var err error
@@ -70,14 +76,14 @@ func report(programs []string, chosen []workload, runs int) error {
 			return err
 		}
 		ours := trials[0].median()
-		row := []string{w.name + ": " + w.about, seconds(ours)}
+		row := []string{w.name + ": " + w.about, seconds(ours) + trials[0].resources()}
 		for _, peer := range trials[1:] {
 			if peer.err != nil {
 				fmt.Fprintf(os.Stderr, "bench: %s: %v\n", w.name, peer.err)
 				row = append(row, "failed")
 				continue
 			}
-			row = append(row, fmt.Sprintf("%s (%.1fx)", seconds(peer.median()), float64(peer.median())/float64(ours)))
+			row = append(row, fmt.Sprintf("%s (%.1fx)", seconds(peer.median()), float64(peer.median())/float64(ours))+peer.resources())
 		}
 		fmt.Printf("|%s\n", cells(row))
 	}

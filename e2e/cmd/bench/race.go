@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -17,9 +18,13 @@ type trial struct {
 	program, dir string
 	isPeer       bool
 	times        []time.Duration
-	// output is that of the last command.
+	// output and cpu are those of the last command.
 	output string
-	err    error
+	cpu    time.Duration
+	// peak is in bytes, and is measured only if watched is set.
+	peak    int64
+	watched bool
+	err     error
 }
 
 func (t *trial) median() time.Duration {
@@ -35,6 +40,17 @@ func race(w workload, programs []string, runs int) ([]*trial, error) {
 	}
 	defer os.RemoveAll(scratch)
 	files := w.project()
+	inLake := files.under(landingProject)
+	if len(inLake) > 0 {
+		// All programs read the same files, which tenon writes.
+		landing := &trial{program: programs[0], dir: filepath.Join(scratch, landingProject)}
+		if err := inLake.write(landing.dir); err != nil {
+			return nil, err
+		}
+		if _, err := landing.run("run", 0); err != nil {
+			return nil, err
+		}
+	}
 	trials := make([]*trial, len(programs))
 	for i, program := range programs {
 		t := &trial{program: program, isPeer: i > 0, dir: filepath.Join(scratch, fmt.Sprint(i))}
@@ -51,6 +67,13 @@ func race(w workload, programs []string, runs int) ([]*trial, error) {
 			}
 		}
 	}
+	for _, t := range trials {
+		// Watching costs time, so it has a run of its own.
+		if t.watched = len(inLake) > 0; t.watched && t.err == nil {
+			t.err = t.attempt(w, runs+1)
+			t.times = t.times[:runs]
+		}
+	}
 	if trials[0].err != nil {
 		return nil, trials[0].err
 	}
@@ -60,7 +83,7 @@ func race(w workload, programs []string, runs int) ([]*trial, error) {
 func (t *trial) attempt(w workload, round int) error {
 	stale := []string{"target", "logs", "dbt_packages", "package-lock.yml"}
 	if w.setUp == nil {
-		stale = append(stale, databaseFile, databaseFile+".wal")
+		stale = append(stale, databaseFile, databaseFile+".wal", lakeFolder)
 	}
 	for _, name := range stale {
 		if err := os.RemoveAll(filepath.Join(t.dir, name)); err != nil {
@@ -98,14 +121,24 @@ func (t *trial) prepare(commands []string, round int) error {
 func (t *trial) run(command string, round int) (time.Duration, error) {
 	process := exec.Command(t.program, strings.Fields(command)...)
 	process.Dir = t.dir
-	process.Env = append(os.Environ(), "DO_NOT_TRACK=1", fmt.Sprint("ROUND=", round))
+	// dbt-polars hangs unless delta-rs has more workers than dbt has threads.
+	process.Env = append(os.Environ(), "DO_NOT_TRACK=1", "TOKIO_WORKER_THREADS=8", fmt.Sprint("ROUND=", round))
+	var output bytes.Buffer
+	process.Stdout, process.Stderr = &output, &output
 	start := time.Now()
-	output, err := process.CombinedOutput()
+	err := process.Start()
+	if err == nil {
+		if t.watched {
+			stop := watchMemory(process.Process.Pid)
+			defer func() { t.peak = stop() }()
+		}
+		err = process.Wait()
+	}
 	if err != nil {
-		return 0, fmt.Errorf("%s %s: %w\n%s", t.program, command, err, output[max(len(output)-2000, 0):])
+		return 0, fmt.Errorf("%s %s: %w\n%s", t.program, command, err, output.Bytes()[max(output.Len()-2000, 0):])
 	}
 	took := time.Since(start)
-	t.output = string(output)
+	t.output, t.cpu = output.String(), process.ProcessState.UserTime()+process.ProcessState.SystemTime()
 	return took, nil
 }
 

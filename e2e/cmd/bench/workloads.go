@@ -3,7 +3,7 @@ package main
 import "fmt"
 
 type sizes struct {
-	models, rows, unitTests int
+	models, rows, unitTests, lakeRows int
 	// commandModels lists the sizes of project on which commandWorkloads run.
 	commandModels []int
 }

@@ -171,7 +171,11 @@ func (c *conn) run(ctx context.Context, statement *sqladapter.Statement) error {
 			c.consulted[name] = version
 		}
 	}
-	return q.failure(result.Deliver(statement), 0)
+	err = result.Deliver(statement)
+	for _, column := range statement.Outcome.Columns {
+		column.Dtype = polarsql.PolarsType(column.GetType())
+	}
+	return q.failure(err, 0)
 }
 
 // fetch gives the rows of a query in the project's SQL.

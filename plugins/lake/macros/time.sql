@@ -47,3 +47,8 @@
     coalesce(cast({{ "cast(%s as timestamp)" % (part,) if loop.last else part }} as varchar), ''){{ " || '|' || " if not loop.last }}
   {%- endfor %})
 {%- endmacro %}
+
+{# A snapshot stores every time as one type, so there are no two to compare and warn of. #}
+{% macro get_snapshot_get_time_data_type() -%}
+  {{ return(none) }}
+{%- endmacro %}

@@ -17,10 +17,10 @@ var (
 	// ownFunctions are those of Polars that DuckDB lacks, or has with another meaning.
 	ownFunctions = setOf("initcap regexp_like div log1p now")
 	// patternOperators all look for a match anywhere in the text.
-	patternOperators = map[string]string{"~": "~?", "regexp": "~?", "rlike": "~?", "!~": "!~?", "~*": "~*", "!~*": "!~*"}
-	// timeFormats respells chrono's fractions of a second.
-	timeFormats = strings.NewReplacer("%%", "%%", "%f", "%n", "%9f", "%n", "%6f", "%f", "%3f", "%g",
-		"%.9f", ".%n", "%.6f", ".%f", "%.3f", ".%g", "%F", "%Y-%m-%d", "%R", "%H:%M", "%D", "%m/%d/%y")
+	patternOperators = map[string]string{"~": "~@", "regexp": "~@", "rlike": "~@", "!~": "!~@", "~*": "~*", "!~*": "!~*"}
+	// timeFormats respells chrono's fractions of a second. DuckDB's %n writes NULs for a time in microseconds.
+	timeFormats = strings.NewReplacer("%%", "%%", "%f", "%f000", "%9f", "%f000", "%6f", "%f", "%3f", "%g",
+		"%.9f", ".%f000", "%.6f", ".%f", "%.3f", ".%g", "%F", "%Y-%m-%d", "%R", "%H:%M", "%D", "%m/%d/%y")
 )
 
 func isWhole(digits string) bool { return !strings.ContainsAny(digits, ".eE") }
@@ -155,6 +155,9 @@ func (t *translator) substring(name *item, inside terms) {
 
 func (t *translator) timeFormat(name, format *item) {
 	respelt := timeFormats.Replace(format.text)
+	if name.is("strptime") {
+		respelt = strings.ReplaceAll(respelt, "%f000", "%n")
+	}
 	switch {
 	case !strings.Contains(respelt, "%.f"):
 		t.replace(format.start, format.end, respelt)
@@ -176,7 +179,7 @@ func (t *translator) operators(list terms) {
 		case patternOperators[m.key] != "" && list.at(i-1).isOperand():
 			t.replace(m.start, m.end, " "+t.use(patternOperators[m.key])+" ")
 		case m.is("regexp", "rlike") && list.at(i-1).is("not"):
-			t.replace(list[i-1].start, m.end, " "+t.use("!~?")+" ")
+			t.replace(list[i-1].start, m.end, " "+t.use("!~@")+" ")
 		}
 	}
 	for i := 0; i < len(list); i++ {

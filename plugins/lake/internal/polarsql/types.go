@@ -29,6 +29,13 @@ func DuckType(name string) string {
 	return name
 }
 
+// IsType tells whether text has the form of one type's name, and nothing more.
+func IsType(name string) bool {
+	list, _ := read(name)
+	_, next := readType(list, 0)
+	return list.at(0).isName() && next == len(list)
+}
+
 // DeclaredType is DuckType for `column_types` and `read_options`, where int8 has eight bits.
 func DeclaredType(name string) string {
 	if strings.EqualFold(strings.TrimSpace(name), "int8") {

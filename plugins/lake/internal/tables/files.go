@@ -215,11 +215,14 @@ func declaredColumns(types *pb.ValueMap) []Column {
 // resolveTypes gives the types as DuckDB writes them, and so refuses any other text.
 func (a Access) resolveTypes(ctx context.Context, columns []Column) ([]Column, error) {
 	for i, column := range columns {
-		rows, err := a.Conn.Fetch(ctx, "select typeof(unnest(json_transform('{}', "+literal(`{"a": `+jsonText(polarsql.DeclaredType(column.Type))+`}`)+")))")
-		if err != nil {
+		var described []Column
+		if name := polarsql.DeclaredType(column.Type); polarsql.IsType(name) {
+			described, _ = a.Describe(ctx, "select cast(null as "+name+"\n)")
+		}
+		if len(described) == 0 {
 			return nil, sdk.ConfigErrorf("read_options", "read_options gives the column %q the unknown type %q", column.Name, column.Type)
 		}
-		columns[i].Type = rows[0].Text(0)
+		columns[i].Type = described[0].Type
 	}
 	return columns, nil
 }

@@ -2,7 +2,6 @@ package tables
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,11 +10,6 @@ import (
 	"tenon/sdk"
 	pb "tenon/sdk/adapterv1"
 )
-
-func jsonText(text string) string {
-	encoded, _ := json.Marshal(text) // Any string can be encoded.
-	return string(encoded)
-}
 
 type csvOptions struct {
 	scanOptions

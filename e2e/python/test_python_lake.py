@@ -12,7 +12,8 @@ def test_frames_and_their_types(lake):
                     dbt.config(partition_by="kind")
                     moment = dt.datetime(2024, 1, 2, 3, 4, 5, 678901)
                     return pl.DataFrame({
-                        "kind": pl.Series(["a", "b"], dtype=pl.Categorical), "small": pl.Series([1, None], dtype=pl.Int8),
+                        "kind": pl.Series(["a", "b"], dtype=pl.Categorical),
+                        "small": pl.Series([1, None], dtype=pl.Int8),
                         "price": [decimal.Decimal("1.25"), None], "at": [moment, None], "day": [moment.date(), None],
                         "zoned": [moment.replace(tzinfo=dt.timezone.utc), None], "items": [[{"n": 1}], []],
                         "raw": [b"\\0", None], "real": [float("inf"), 0.1],
@@ -24,7 +25,8 @@ def test_frames_and_their_types(lake):
                     made = dbt.ref("made")
                     assert session is polars and isinstance(made, polars.LazyFrame)
                     first = made.filter(polars.col("kind") == "a").collect().row(0)
-                    return polars.LazyFrame({"types": str(made.collect_schema().dtypes()), "row": " ".join(map(str, first))})
+                    types = str(made.collect_schema().dtypes())
+                    return polars.LazyFrame({"types": types, "row": " ".join(map(str, first))})
                 """,
         }
     )
@@ -99,7 +101,8 @@ def test_a_plain_table_is_read_in_place(lake):
             "models/reader.py": """
                 def model(dbt, pl):
                     grown = dbt.ref("grown")
-                    return grown.select(pl.len(), width=len(grown.collect_schema()), in_place="grown" in grown.explain())
+                    in_place = "grown" in grown.explain()
+                    return grown.select(pl.len(), width=len(grown.collect_schema()), in_place=in_place)
                 """,
         }
     )

@@ -18,7 +18,8 @@ func (t *target) pythonConfig() pyworker.Config {
 	shared := func(steps []step) []map[string]string {
 		kept := []map[string]string{}
 		for _, s := range steps {
-			if s.key != "attach" && !ours(strings.TrimPrefix(s.what, applySetting)) {
+			// A persistent secret is on disk already, where the worker finds it.
+			if s.key != "attach" && !strings.HasPrefix(s.sql, "create or replace persistent ") && !ours(strings.TrimPrefix(s.what, applySetting)) {
 				kept = append(kept, map[string]string{"what": s.what, "sql": s.sql})
 			}
 		}

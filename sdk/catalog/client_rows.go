@@ -87,14 +87,15 @@ func (c *Client) write(ctx context.Context, write Write, keys io.Reader, header 
 		return c.callError(ctx, err)
 	}
 	// A send fails when the catalog has answered early; the answer says why.
-	sendErr := stream.Send(&pb.WriteRequest{Kind: &pb.WriteRequest_Header{Header: header}})
+	answered := stream.Send(&pb.WriteRequest{Kind: &pb.WriteRequest_Header{Header: header}}) != nil
 	send := func(from io.Reader, message func([]byte) *pb.WriteRequest) error {
-		if from == nil || sendErr != nil {
+		if from == nil || answered {
 			return nil
 		}
 		return inPieces(func(piece []byte) error {
-			sendErr = stream.Send(message(piece))
-			return sendErr
+			err := stream.Send(message(piece))
+			answered = err != nil
+			return err
 		}, func(to io.Writer) error {
 			_, err := io.Copy(to, from)
 			return err
@@ -104,7 +105,7 @@ func (c *Client) write(ctx context.Context, write Write, keys io.Reader, header 
 	if err == nil {
 		err = send(write.Rows, func(piece []byte) *pb.WriteRequest { return &pb.WriteRequest{Kind: &pb.WriteRequest_Rows{Rows: piece}} })
 	}
-	if err != nil && sendErr == nil {
+	if err != nil && !answered {
 		return err
 	}
 	response, err := stream.CloseAndRecv()

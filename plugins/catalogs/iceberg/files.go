@@ -72,8 +72,10 @@ func RegisterFileSystems() {
 			})
 		}
 	}
-	iceio.Unregister("file")
-	iceio.Register("file", func(context.Context, *url.URL, map[string]string) (iceio.IO, error) { return disk{}, nil })
+	for _, scheme := range []string{"file", ""} {
+		iceio.Unregister(scheme)
+		iceio.Register(scheme, func(context.Context, *url.URL, map[string]string) (iceio.IO, error) { return disk{}, nil })
+	}
 	register(s3store.Driver, s3Options)
 	register(azurestore.Driver, azureOptions)
 }

@@ -46,7 +46,12 @@ func (c *Catalog) Inspect(ctx context.Context, t catalog.Table) (*catalog.TableI
 	}
 	spec := loaded.Spec()
 	for _, field := range spec.Fields() {
-		if !field.Transform.Equals(iceberg.VoidTransform{}) {
+		switch field.Transform.(type) {
+		case iceberg.VoidTransform:
+		case iceberg.IdentityTransform:
+			name, _ := loaded.Schema().FindColumnName(field.SourceID())
+			info.PartitionBy = append(info.PartitionBy, name)
+		default:
 			info.PartitionBy = append(info.PartitionBy, field.Name)
 		}
 	}

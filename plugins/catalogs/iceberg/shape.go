@@ -2,6 +2,7 @@ package iceberg
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -105,9 +106,21 @@ func identitySpec(schema *iceberg.Schema, columns []string, earlier []iceberg.Pa
 			last++
 			id = last
 		}
-		options = append(options, iceberg.AddPartitionFieldBySourceID(source.ID, name, iceberg.IdentityTransform{}, schema, &id))
+		options = append(options, iceberg.AddPartitionFieldBySourceID(source.ID, avroName(name), iceberg.IdentityTransform{}, schema, &id))
 	}
 	return iceberg.NewPartitionSpecOpts(options...)
+}
+
+var oddInAvro = regexp.MustCompile(`^\d|\W`)
+
+// avroName escapes a partition's name for manifests, as Iceberg's Java library does.
+func avroName(name string) string {
+	return oddInAvro.ReplaceAllStringFunc(name, func(odd string) string {
+		if odd >= "0" && odd <= "9" {
+			return "_" + odd
+		}
+		return fmt.Sprintf("_x%X", []rune(odd)[0])
+	})
 }
 
 // lastAdded stands for the schema, spec or order that the same commit adds.

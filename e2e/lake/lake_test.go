@@ -26,9 +26,11 @@ type project struct {
 }
 
 // newProject makes a project on the local catalog whose models are tables.
-func newProject(t *testing.T, content files) project {
+func newProject(t *testing.T, content files) project { return projectOn(t, local(t), content) }
+
+func projectOn(t *testing.T, target *harness.Target, content files) project {
 	t.Parallel()
-	p := project{local(t).NewProject(t, files{"dbt_project.yml": "name: shop\nprofile: standin\nmodels: {+materialized: table}\n"}), t}
+	p := project{target.NewProject(t, files{"dbt_project.yml": "name: shop\nprofile: standin\nmodels: {+materialized: table}\n"}), t}
 	p.Write(content)
 	return p
 }

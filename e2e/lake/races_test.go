@@ -22,14 +22,14 @@ func (p project) onOwnMachine(machine int, arguments ...string) *exec.Cmd {
 	return command
 }
 
-func racing(t *testing.T, content files) project {
-	p := newProject(t, content)
-	p.SetProfile(map[string]any{"cache_path": "{{ env_var('MACHINE', 'here') }}"})
-	return p
+func racing(t *testing.T, target *harness.Target, content files) project {
+	return projectOn(t, target.With(map[string]any{"cache_path": "{{ env_var('MACHINE', 'here') }}"}), content)
 }
 
-func TestRacingIncrementsAreComputedAgain(t *testing.T) {
-	p := racing(t, files{
+func TestRacingIncrementsAreComputedAgain(t *testing.T) { race(t, local(t)) }
+
+func race(t *testing.T, target *harness.Target) {
+	p := racing(t, target, files{
 		"models/counted.sql": incremental("", "select 0 as n", "select max(n) + 1 as n from {{ this }}"),
 		"models/merged.sql":  incremental("unique_key='id'", "select 1 as id, 0 as n", "select id, n + 1 as n from {{ this }}"),
 		"models/blind.sql":   incremental("", "select 0 as n", "select 1 as n"),
@@ -51,7 +51,7 @@ func TestRacingIncrementsAreComputedAgain(t *testing.T) {
 // The model's own pre-hook holds it back until another machine has written the table.
 func TestWhatCannotBeComputedAgainFailsCleanly(t *testing.T) {
 	const pause = `{{ config(pre_hook="{{ pause() }}") }}`
-	p := racing(t, files{
+	p := racing(t, local(t), files{
 		"macros/pause.sql": `{% macro pause() %}{% if execute and var('slow', false) %}
 			{% do run_query("copy (select 1) to 'paused'") %}
 			{% for _ in range(100000) %}{% if run_query("from glob('resume')") | length %}{% break %}{% endif %}{% endfor %}
@@ -77,6 +77,18 @@ func TestWhatCannotBeComputedAgainFailsCleanly(t *testing.T) {
 	}
 	if got := p.rows("from main.baked order by n"); !slices.Equal(got, []string{"0", "1"}) {
 		t.Errorf("got %q, want the rows of the two runs that won", got)
+	}
+}
+
+func TestRowsThatFailACheckLeaveNoFile(t *testing.T) {
+	p := newProject(t, files{"models/keyed.sql": "{{ config(materialized='incremental', unique_key='id') }} select unnest({{ var('ids') }}) as id"})
+	p.Fail("several rows for the key", "run", "--vars", "{ids: [1, 1]}")
+	p.wantEntries("lake/main")
+	p.Run("run", "--vars", "{ids: [1, 2]}")
+	p.Fail("several rows for the key", "run", "--full-refresh", "--vars", "{ids: [3, 3]}")
+	p.wantLastCommit("keyed", 1, 0)
+	if stored, _ := filepath.Glob(filepath.Join(p.Dir, "lake/main/keyed/[^_]*")); len(stored) != 1 {
+		t.Errorf("got %q, want the first build's file alone", stored)
 	}
 }
 

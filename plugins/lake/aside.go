@@ -22,8 +22,11 @@ type aside struct {
 	versions map[tables.Name]string
 	// checks are the queries of the rows that have had to find nothing.
 	checks []string
-	// target is the table that staged rows are meant for, if that is known.
+	// target is the table that the rows are meant for, if that is known.
 	target tables.Name
+	// wasHeld is set if the rows went into the target's own files, and finish until those are committed or not. See hold.
+	wasHeld bool
+	finish  func(commit bool) error
 	// alike holds the types to report for some columns. See noteAlike.
 	alike map[string]string
 }
@@ -47,10 +50,16 @@ func (c *conn) keep(ctx context.Context, relation *pb.Relation, a *aside) error 
 	if a.table = "temp.main." + quote(relation.GetIdentifier()); !isTemporary(relation) {
 		a.table = "temp.main.prepared_" + rand.Text()
 	}
-	if a.view == "" {
-		if err := a.fill(ctx, c); err != nil {
-			return err
-		}
+	var err error
+	switch {
+	case a.view != "":
+	case !isTemporary(relation) && a.target.Identifier != "" && c.access.CanHold(ctx, a.target, c.nodeLayout(a.target)):
+		err = a.hold(ctx, c)
+	default:
+		err = a.fill(ctx, c)
+	}
+	if err != nil {
+		return err
 	}
 	if isTemporary(relation) {
 		c.stages[relation.GetIdentifier()] = a
@@ -118,6 +127,9 @@ func (c *conn) discard(relation *pb.Relation) bool {
 	a := c.asideOf(relation)
 	if a == nil {
 		return false
+	}
+	if a.finish != nil {
+		_ = a.letGo(c, false)
 	}
 	// Failing that, the table goes with the connection.
 	_ = c.link.Exec(context.Background(), "drop table if exists "+a.table)
@@ -236,9 +248,11 @@ func (s step) prepare(prepare *pb.Prepare) error {
 	a := &aside{query: sql}
 	if sqladapter.PreparedKind(prepare) == "view" {
 		a.view = sql
+	} else if prepare.GetQuery() != "" {
+		a.target = s.nameOf(prepare.GetTarget())
 	}
 	// What has the scratch name was left by a project's own materialization.
-	if scratch := s.nameOf(prepare.GetScratch()); scratch != s.nameOf(prepare.GetTarget()) {
+	if scratch := s.nameOf(prepare.GetScratch()); prepare.GetTarget() != nil && scratch != s.nameOf(prepare.GetTarget()) {
 		if err := s.lake.Drop(s.ctx, scratch); err != nil {
 			return err
 		}

@@ -2,6 +2,8 @@ package lake
 
 import (
 	"context"
+	"errors"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -93,7 +95,7 @@ func (c *conn) layoutFor(name tables.Name, from *tables.Table) tables.Layout {
 func (c *conn) replace(ctx context.Context, name tables.Name, layout tables.Layout, sql string) (rows int64, err error) {
 	err = c.retrying(ctx, name, func() error {
 		return c.using(ctx, sql, withRows, func(q *query) error {
-			rows, err = c.replaceWith(ctx, name, layout, q.SQL, q.versions)
+			rows, err = c.replaceWith(ctx, name, layout, tables.Content{Query: q.SQL}, q.versions)
 			return err
 		})
 	})
@@ -101,8 +103,7 @@ func (c *conn) replace(ctx context.Context, name tables.Name, layout tables.Layo
 }
 
 // replaceWith writes rows that were computed from these versions of relations.
-func (c *conn) replaceWith(ctx context.Context, name tables.Name, layout tables.Layout, rows string, versions map[tables.Name]string) (int64, error) {
-	content := tables.Content{Query: rows}
+func (c *conn) replaceWith(ctx context.Context, name tables.Name, layout tables.Layout, content tables.Content, versions map[tables.Name]string) (int64, error) {
 	if version, readsItself := versions[name]; readsItself {
 		// Another format's version says nothing of what is being written.
 		if format, _, err := c.lake.Find(ctx, name); err != nil {
@@ -114,6 +115,7 @@ func (c *conn) replaceWith(ctx context.Context, name tables.Name, layout tables.
 	// A first build must not take the place of history that another machine has just begun.
 	existed, isLocked := c.locked[name]
 	content.New = isLocked && !existed && slices.Contains([]string{"incremental", "snapshot"}, textAt(c.session.node.GetConfig(), "materialized"))
+	content.Alone = isLocked && !existed
 	count, err := c.access.Replace(ctx, name, layout, content)
 	if content.New && tables.IsConflict(err) {
 		err = lostRacef("another writer created %s first", name)
@@ -164,15 +166,59 @@ func (s step) publish(publish *pb.Publish) error {
 	}
 	var isStale bool
 	return s.retrying(s.ctx, name, func() error {
-		if _, readsItself := a.versions[name]; isStale && readsItself {
+		if a.finish != nil {
+			isStale = true
+			return a.letGo(s.conn, true)
+		}
+		if _, readsItself := a.versions[name]; isStale && (readsItself || a.wasHeld) {
 			if err := a.refill(s.ctx, s.conn); err != nil {
 				return err
 			}
 		}
 		isStale = true
-		_, err := s.replaceWith(s.ctx, name, s.nodeLayout(name), "from "+a.table, a.versions)
+		_, err := s.replaceWith(s.ctx, name, s.nodeLayout(name), tables.Content{Query: "from " + a.table}, a.versions)
 		return err
 	})
+}
+
+// hold writes prepared rows straight into the target's files, and stops short of the commit until letGo.
+func (a *aside) hold(ctx context.Context, c *conn) error {
+	var outcome error
+	next, stop := iter.Pull(func(yield func(written string) bool) {
+		outcome = c.using(ctx, a.query, withRows, func(q *query) error {
+			a.versions = q.versions
+			_, err := c.replaceWith(ctx, a.target, c.nodeLayout(a.target), tables.Content{Query: q.SQL, Hold: func(_ context.Context, written string) error {
+				if !yield(written) {
+					return errors.New("the rows were discarded")
+				}
+				return nil
+			}}, q.versions)
+			return err
+		})
+	})
+	written, isHeld := next()
+	if !isHeld {
+		return outcome
+	}
+	a.wasHeld, a.finish = true, func(commit bool) error {
+		defer stop()
+		if commit {
+			next()
+		}
+		return outcome
+	}
+	if err := c.link.Exec(ctx, "create temporary view "+a.table+" as "+written); err != nil {
+		stop()
+		return err
+	}
+	return nil
+}
+
+func (a *aside) letGo(c *conn, commit bool) error {
+	finish := a.finish
+	a.finish = nil
+	_ = c.link.Exec(context.Background(), "drop view if exists "+a.table)
+	return finish(commit)
 }
 
 func (c *conn) rename(ctx context.Context, from, to tables.Name) error {

@@ -60,7 +60,7 @@ func (s step) stageSnapshot(stage *pb.StageSnapshot) error {
 	}
 	scratch := sqladapter.WithKind(stage.GetStage(), "table")
 	s.result.Relations = []*pb.Relation{scratch}
-	return s.prepare(&pb.Prepare{Target: scratch, Scratch: scratch, Query: sql})
+	return s.prepare(&pb.Prepare{Target: s.plan.Next().GetPublish().GetTarget(), Scratch: scratch, Query: sql})
 }
 
 func (s step) mergeSnapshot(merge *pb.MergeSnapshot) error {

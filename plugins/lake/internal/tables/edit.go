@@ -98,7 +98,7 @@ func (t *Table) Apply(ctx context.Context, layout Layout, edit Edit) error {
 	defer scan.Close()
 	layout.Format = t.Format
 	layout.PartitionBy = slices.DeleteFunc(slices.Clone(t.PartitionBy), func(name string) bool { return Index(edit.Columns, name) < 0 })
-	_, err = t.access.Replace(ctx, t.Name, layout, Content{Query: edit.Result(Reshape(scan.SQL, t.Columns, edit.Columns)), Version: t.Version})
+	_, err = t.access.Replace(ctx, t.Name, layout, Content{Query: edit.Result(Reshape(scan.SQL, t.Columns, edit.Columns)), Version: t.Version, Alone: true})
 	return err
 }
 

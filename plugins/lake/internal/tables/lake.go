@@ -10,7 +10,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -36,6 +35,9 @@ type Lake struct {
 	Drivers []objectstore.Driver
 	// Env holds the variables that the drivers read.
 	Env map[string]string
+
+	// addresses holds, by schema, where a table of it would be.
+	addresses sync.Map
 
 	mutex   sync.Mutex
 	layouts map[Name]Layout
@@ -190,11 +192,6 @@ type place struct {
 	identity string
 }
 
-// renewal is how long a catalog's temporary credentials are used before it is asked again.
-const renewal = 5 * time.Minute
-
-var tokenOption = regexp.MustCompile(`(?i)token|sas`)
-
 func (l *Lake) locate(ctx context.Context, catalogName string, table catalog.Table, access catalog.Access) (place, error) {
 	client, err := l.Client(catalogName)
 	if err != nil {
@@ -206,12 +203,12 @@ func (l *Lake) locate(ctx context.Context, catalogName string, table catalog.Tab
 	}
 	config := objectstore.Config{Options: p.Options, Env: l.Env}
 	credentials := fmt.Sprint(catalogName, p.Options)
-	// A token may expire, and may be good for only this table.
-	if slices.ContainsFunc(slices.Collect(maps.Keys(p.Options)), tokenOption.MatchString) {
+	// Credentials that expire may be good for only this table.
+	if !p.Expires.IsZero() {
 		credentials += fmt.Sprint(p.URI, access)
 		config.Renew = func(ctx context.Context) (map[string]string, time.Time, error) {
 			fresh, err := client.Locate(ctx, table, access)
-			return fresh.Options, time.Now().Add(renewal), err
+			return fresh.Options, fresh.Expires, err
 		}
 	}
 	p.identity = credentials + p.URI
@@ -250,11 +247,16 @@ func (l *Lake) Address(ctx context.Context, name Name) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	address := fmt.Sprintf("%q %q %q", client.Type, name.Schema, name.Identifier)
-	if !client.Description.GetFiles() {
-		// Locating a table that is not there yet could ask a server for credentials.
-		return address, nil
+	schema := Name{Catalog: name.Catalog, Schema: name.Schema}
+	where, known := l.addresses.Load(schema)
+	// In a catalog without files, locating a table that is not there could ask a server for credentials.
+	if !known && client.Description.GetFiles() {
+		location, err := client.Locate(ctx, catalog.Table{Schema: name.Schema, Identifier: "any"}, catalog.ToRead)
+		if err != nil {
+			return "", err
+		}
+		where = location.URI
+		l.addresses.Store(schema, where)
 	}
-	location, err := client.Locate(ctx, name.in(catalog.Native), catalog.ToRead)
-	return address + location.URI, err
+	return fmt.Sprintf("%q %q %q %v", client.Type, name.Schema, name.Identifier, where), nil
 }

@@ -19,6 +19,21 @@ type Content struct {
 	Version string
 	// New makes it a conflict if the table exists.
 	New bool
+	// Alone says that the name is known to be stored in no other format.
+	Alone bool
+	// Hold is given a query of the rows once they are written, and its error keeps them from being committed. See CanHold.
+	Hold func(ctx context.Context, written string) error
+}
+
+// CanHold tells whether a Replace would heed Content.Hold.
+func (a Access) CanHold(ctx context.Context, name Name, layout Layout) bool {
+	if layout.Format != catalog.Native || layout.Mistake != nil {
+		return false
+	}
+	stored := name.in(layout.Format)
+	stored.Config = layout.Config
+	at, err := a.locate(ctx, name.Catalog, stored, catalog.ToOverwrite)
+	return err == nil && !at.Overrides(catalog.OpOverwrite)
 }
 
 // Replace gives a name new rows and columns, whatever it held, and counts the rows.
@@ -56,6 +71,9 @@ func (a Access) Replace(ctx context.Context, name Name, layout Layout, content C
 	if layout.Format != catalog.Native {
 		a.noteFile(name, layout.Format)
 	}
+	if content.Alone {
+		return rows, nil
+	}
 	return rows, a.dropOthers(ctx, name, layout.Format)
 }
 
@@ -68,7 +86,7 @@ func (a Access) overwriteDelta(ctx context.Context, name Name, at place, layout 
 		return 0, delta.ErrConflict
 	}
 	result, err := a.commit(ctx, name, at, layout, base,
-		delta.Change{Query: content.Query, Overwrite: true, PartitionBy: layout.PartitionBy, ReadsTable: content.Version != ""})
+		delta.Change{Query: content.Query, Overwrite: true, PartitionBy: layout.PartitionBy, ReadsTable: content.Version != "", Check: content.Hold})
 	if err != nil {
 		return 0, err
 	}

@@ -11,7 +11,7 @@ export GOWORK := off
 # Binaries name no folder of the machine that built them.
 export GOFLAGS += -trimpath
 
-.PHONY: build standins demo test test-services test-vendors bench lint generate install clean
+.PHONY: build standins demo test test-services test-vendors bench bench-lake lint generate install clean
 
 build:
 	CGO_ENABLED=0 go -C coordinator build -ldflags=-s -o $(CURDIR)/bin/ ./cmd/tenon
@@ -40,6 +40,9 @@ test-vendors: build $(VENDORS:%=$(TOOLS)/%/installed)
 
 bench: build
 	go -C e2e run ./cmd/bench -tenon $(CURDIR)/bin/tenon $(BENCH)
+
+bench-lake: build $(TOOLS)/lake/installed
+	go -C e2e run ./cmd/bench -lake -tenon $(CURDIR)/bin/tenon -peers $(TOOLS)/lake/bin/dbt $(BENCH)
 
 lint: $(TOOLS)/buf $(TOOLS)/golangci-lint $(VENV)/installed
 	$(TOOLS)/buf lint

@@ -167,7 +167,7 @@ on-run-start:
 		t.Errorf("the comment and the partitioning must last:\n%s", commits)
 	}
 	for text, refusal := range map[string]string{
-		"create table loose as select 1": "create temporary", "drop schema audit": "cascade", "rollback": "no transactions",
+		"create table loose as select 1": "create temporary", "drop schema audit": "cascade", "rollback": "no transactions", "set TimeZone = 'CET'": "always UTC",
 		"drop table audit.latest": "is a view", "insert into audit.latest values (1)": "is a view", "create table audit.runs as select 1": "already exists",
 		"create or replace view audit.latest as from audit.latest": "would read itself", "create table audit.keyed (id int primary key)": "constraints",
 	} {

@@ -58,7 +58,7 @@ func TestWhatCannotBeComputedAgainFailsCleanly(t *testing.T) {
 		{% endif %}{% endmacro %}`,
 		"models/baked.sql": pause + incremental("", "select 0 as n", "select {{ run_query('select max(n) from ' ~ this)[0][0] }} + 1 as n"),
 	})
-	for _, refusal := range []string{"created default.main.baked first", "after this model's Jinja had queried it"} {
+	for _, refusal := range []string{"created default.main.baked first", "after this model's Jinja, Python or hook had read it"} {
 		var output strings.Builder
 		slow := p.onOwnMachine(1, "run", "--vars", "{slow: true}")
 		slow.Stdout, slow.Stderr = &output, &output

@@ -10,6 +10,9 @@ import (
 func TestSourcesInFiles(t *testing.T) {
 	content := files{
 		"lake/raw/marked.csv":          "\ufeffid,name\r\n1,\"a\r\nb\"\r\n2,é\r\n\r\n",
+		"lake/raw/semicolons.csv":      "a;b\n1;2\n",
+		"lake/raw/ragged.csv":          "a,b\n1,2\n3\n",
+		"lake/raw/empty.csv":           "",
 		"lake/raw/late.csv":            "n\n" + strings.Repeat("1\n", 200) + "1.5\n",
 		"lake/raw/in[1]/x.data":        "n\n1\n",
 		"lake/raw/in[1]/.y.data":       "n\n2\n",
@@ -35,11 +38,17 @@ sources:
       - {name: absent, external: {location: "raw/*.gz"}}
       - {name: extra, external: {location: raw/late.csv, row_format: x}}
       - {name: option, external: {location: raw/late.csv}, config: {read_options: {seperator: ";"}}}
+      - {name: semicolons}
+      - {name: ragged}
+      - {name: empty}
+      - {name: twice, external: {location: raw/late.csv}}
+      - {name: again, identifier: twice, external: {location: raw/marked.csv}}
       - {name: typed, external: {location: raw/late.csv}, config: {read_options: {schema_overrides: {n: "int) from x --"}}}}`,
 	}
 	failures := map[string]string{
 		"late": "schema_overrides", "up": "external.location", "absolute": "external.location", "url": "external.location", "absent": "external.location",
 		"extra": "external.row_format", "option": `did you mean "separator"`, "typed": "unknown type",
+		"semicolons": "set separator", "ragged": "same number of cells", "empty": "the file is empty", "twice": "names both",
 	}
 	for name := range failures {
 		content["models/"+name+".sql"] = "from {{ source('raw', '" + name + "') }}"
@@ -54,6 +63,7 @@ sources:
 	if got := p.Read("lake/main/codes.csv"); got != "code\n007\n010\n" {
 		t.Errorf("a rewrite must keep text as it is; got %q", got)
 	}
+	p.Write(files{"lake/raw/semicolons.csv": "a\n", "lake/raw/ragged.csv": "a\n", "lake/raw/empty.csv": "a\n"})
 	if output := p.Run("docs", "generate"); !strings.Contains(output, `"raw/*.gz"`) || !strings.Contains(p.Read("target/catalog.json"), `"Float64"`) {
 		t.Errorf("absent files must only warn, and the others be listed with Polars' types:\n%s", output)
 	}

@@ -84,7 +84,8 @@ FILES = {
     "models/samples_typed.sql": "select *, cast(f as decimal(10, 2)) as m from {{ ref('samples') }}",
     "models/expressions.sql": "select i,\n" + columns(EXPRESSIONS) + "\nfrom {{ ref('samples_typed') }}",
     "models/other_types.sql": "select i,\n" + columns(SAME_VALUE_ONLY) + "\nfrom {{ ref('samples_typed') }}",
-    "models/unaliased.sql": "select region, count(*), sum(amount), cast(max(id) as int) from {{ ref('orders') }} group by 1",
+    "models/unaliased.sql": "select region, count(*), sum(amount), cast(max(id) as int)\n"
+    "from {{ ref('orders') }} group by 1",
     "models/semi.sql": "select o.id from {{ ref('orders') }} o left semi join {{ ref('samples') }} s on o.id = s.tiny",
     "models/spine.sql": """{{ dbt.date_spine('day', "'2024-02-27'", "'2024-03-02'") }}""",
     "models/current.sql": "{{ config(materialized='ephemeral') }}\n"
@@ -97,13 +98,17 @@ FILES = {
     "models/replaced.sql": increment("unique_key='id', incremental_strategy='delete+insert'"),
     "models/widened.sql": increment("on_schema_change='append_new_columns'", "{{ ', 1 as late' if is_incremental() }}"),
     "models/strict.sql": increment(
-        "unique_key='id', on_schema_change=('fail' if var('program') == 'tenon' else 'ignore')", ", sum(cast(id as int)) over () as total, floor(id) as whole"
+        "unique_key='id', on_schema_change=('fail' if var('program') == 'tenon' else 'ignore')",
+        ", sum(cast(id as int)) over () as total, floor(id) as whole",
     ),
     "models/as_parquet.sql": increment("unique_key='id', file_format='parquet'"),
-    "models/as_csv.sql": "{{ config(file_format='csv', write_options={'separator': ';'}, read_options={'separator': ';'}) }}\n"
+    "models/as_csv.sql": "{{ config(file_format='csv', write_options={'separator': ';'},\n"
+    "read_options={'separator': ';'}) }}\n"
     "select id, region, amount, changed, '' as blank from {{ ref('current') }}",
-    "models/as_ndjson.sql": "{{ config(file_format='ndjson') }} select id, region, amount, changed from {{ ref('current') }}",
-    "models/from_files.sql": "select c.*, j.changed as text_time from {{ ref('as_csv') }} c join {{ ref('as_ndjson') }} j using (id)",
+    "models/as_ndjson.sql": "{{ config(file_format='ndjson') }}\n"
+    "select id, region, amount, changed from {{ ref('current') }}",
+    "models/from_files.sql": "select c.*, j.changed as text_time\n"
+    "from {{ ref('as_csv') }} c join {{ ref('as_ndjson') }} j using (id)",
     "models/from_plain.sql": "select * from {{ source('landing', 'plain') }}",
     "models/from_options.sql": "select * from {{ source('landing', 'options') }}",
     "models/from_json.sql": "select * from {{ source('landing', 'events') }}",
@@ -126,16 +131,21 @@ FILES = {
                      try_parse_dates: true, schema_overrides: {code: String}, comment_prefix: "#"}
               - {name: events, config: {file_format: ndjson, read_options: {row_index_name: n}}}
     """,
-    "lake/landing/plain.csv": 'code,day,flag,ratio,blank,word\n007,2024-01-02,true,1.5,"",t\n010,2024-01-03,False,2,,f\n',
+    "lake/landing/plain.csv": "code,day,flag,ratio,blank,word\n"
+    '007,2024-01-02,true,1.5,"",t\n010,2024-01-03,False,2,,f\n',
     "lake/landing/parts/a.txt": "title\n007|2024-01-02|1\n# note\nNA|2024-01-03|NA\n",
     "lake/landing/parts/deep/b.txt": "title\n008|2024-01-04|3\n",
-    "lake/landing/events.ndjson": '{"id": 1, "at": "2024-01-02", "tags": ["a"], "x": {"y": 1.5}}\n{"id": 2, "at": null}\n',
+    "lake/landing/events.ndjson": '{"id": 1, "at": "2024-01-02", "tags": ["a"], "x": {"y": 1.5}}\n'
+    '{"id": 2, "at": null}\n',
     "snapshots/all.sql": snapshot("by_time", "unique_key='id', strategy='timestamp', updated_at='changed'")
-    + snapshot("by_day", "unique_key=['id', 'changed'], strategy='timestamp', updated_at='day', hard_deletes='invalidate'")
+    + snapshot(
+        "by_day", "unique_key=['id', 'changed'], strategy='timestamp', updated_at='day', hard_deletes='invalidate'"
+    )
     + snapshot("by_check", "unique_key='id', strategy='check', check_cols=['amount'], hard_deletes='new_record'")
     + snapshot(
         "renamed",
-        "unique_key=\"id || '-'\", strategy='timestamp', updated_at='changed', dbt_valid_to_current=\"date '2024-12-31'\", "
+        "unique_key=\"id || '-'\", strategy='timestamp', updated_at='changed', "
+        "dbt_valid_to_current=\"date '2024-12-31'\", "
         "snapshot_meta_column_names={'dbt_valid_to': 'ended', 'dbt_scd_id': 'version'}",
     ),
 }
@@ -156,7 +166,8 @@ for path in sorted(pathlib.Path(sys.argv[1]).glob("main*/*")):
     if path.is_dir():
         table = deltalake.DeltaTable(path)
         comments = {field.name: field.metadata for field in table.schema().fields if field.metadata}
-        about, rows = (table.metadata().description, table.metadata().partition_columns, comments), polars.read_delta(str(path))
+        about = (table.metadata().description, table.metadata().partition_columns, comments)
+        rows = polars.read_delta(str(path))
     elif path.suffix == ".parquet":
         rows = polars.read_parquet(path)
     else:
@@ -177,7 +188,9 @@ def build(project: Project, program: str, number: int) -> None:
         return
     # With fewer workers than threads, dbt-polars hangs.
     environment = {**os.environ, "DO_NOT_TRACK": "1", "TOKIO_WORKER_THREADS": "8"}
-    done = subprocess.run([PEER / "dbt", *arguments], cwd=project.folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [PEER / "dbt", *arguments], cwd=project.folder, env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
 
 

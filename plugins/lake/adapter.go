@@ -143,9 +143,18 @@ func (t *target) Secrets() (secrets []string) {
 func (t *target) CheckedAllKeys() bool { return t.profile.CatalogType != "" }
 
 func (t *target) Declare(relations []*pb.Declared) {
+	layouts := map[tables.Name]tables.Layout{}
 	for _, declared := range relations {
 		name := t.nameOf(declared.GetRelation())
-		t.lake.Declare(name, tables.LayoutOf(name, declared.GetConfig(), declared.GetExternal()))
+		layout := tables.LayoutOf(name, declared.GetConfig(), declared.GetExternal())
+		if earlier, isTaken := layouts[name]; isTaken && earlier.Location != layout.Location {
+			layout.Mistake = sdk.ConfigErrorf("external", "%s names both a source with an external.location and something else", name).
+				WithHint("give the source another schema or identifier")
+		}
+		layouts[name] = layout
+	}
+	for name, layout := range layouts {
+		t.lake.Declare(name, layout)
 	}
 }
 

@@ -61,7 +61,7 @@ type conn struct {
 type work struct {
 	// locked holds the relations that the node has locked, and whether each existed when last seen.
 	locked map[tables.Name]bool
-	// consulted holds the versions of locked tables whose rows went to Jinja, and so maybe into the node's SQL.
+	// consulted holds the versions of locked tables whose rows went to Jinja, Python or a hook.
 	consulted map[tables.Name]string
 	prepared  map[tables.Name]*aside
 	// stages are by identifier.
@@ -133,6 +133,8 @@ func (c *conn) Run(ctx context.Context, statement *sqladapter.Statement) error {
 		return refusef("a read-only session cannot run this statement")
 	case startsWith(sql, "rollback", "abort"):
 		return refusef("a lake has no transactions to roll back: each statement commits by itself")
+	case startsWith(sql, "set", "reset") && (duckfamily.Syntax().Mentions(sql, "timezone") || duckfamily.Syntax().Mentions(sql, "zone")):
+		return refusef("a lake's time zone is always UTC").WithHint("convert values with `at time zone`")
 	case statement.Effect != sqladapter.KeepsTransaction:
 		statement.Effect = sqladapter.KeepsTransaction
 		return nil
@@ -166,16 +168,24 @@ func (c *conn) run(ctx context.Context, statement *sqladapter.Statement) error {
 		return q.failure(err, 0)
 	}
 	defer result.Close()
-	for name, version := range q.versions {
-		if _, isLocked := c.locked[name]; isLocked && statement.Emit != nil && c.consulted[name] == "" && len(c.stages) == 0 {
-			c.consulted[name] = version
-		}
+	// Once rows are staged, a query is one of their checks.
+	if len(c.stages) == 0 {
+		c.noteConsulted(q)
 	}
 	err = result.Deliver(statement)
 	for _, column := range statement.Outcome.Columns {
 		column.Dtype = polarsql.PolarsType(column.GetType())
 	}
 	return q.failure(err, 0)
+}
+
+// noteConsulted is for a query whose rows may shape the node's own in a way that cannot be done again.
+func (c *conn) noteConsulted(q *query) {
+	for name, version := range q.versions {
+		if _, isLocked := c.locked[name]; isLocked && c.consulted[name] == "" {
+			c.consulted[name] = version
+		}
+	}
 }
 
 // fetch gives the rows of a query in the project's SQL.

@@ -95,12 +95,16 @@ func (s step) increment(target, stage *pb.Relation, plan func(*increment) tables
 	}
 	return s.changeRows(s.ctx, name, func(table *tables.Table) error {
 		layout := s.nodeLayout(name)
+		if textAt(layout.Config, "materialized") == "snapshot" {
+			// No snapshot can be rebuilt, so it keeps the partitions that it has.
+			layout.PartitionBy = table.PartitionBy
+		}
 		if err := table.Fits(layout); err != nil {
 			return err
 		}
 		consulted := s.consulted[name]
 		if consulted != "" && consulted != table.Version {
-			return lostRacef("another writer changed %s after this model's Jinja had queried it", name)
+			return lostRacef("another writer changed %s after this model's Jinja, Python or hook had read it", name)
 		}
 		n := &increment{step: s, table: table}
 		defer func() {

@@ -47,11 +47,11 @@ func readProfile(values *pb.ValueMap) (*profile, error) {
 	}
 	switch several := len(p.Catalogs) > 0; {
 	case several && p.CatalogType != "":
-		mistakes.Add("catalog_type", "the profile sets both catalogs and catalog_type").WithHint("give each of the catalogs its own type")
+		mistakes.Add("catalog_type", "the profile sets both catalogs and catalog_type").Hint = "give each of the catalogs its own type"
 	case several:
 		p.readSeveral(&mistakes)
 	case p.CatalogType == "":
-		mistakes.Add("catalog_type", "the profile needs either catalog_type or catalogs").WithHint("for a folder, set catalog_type: local and root: PATH")
+		mistakes.Add("catalog_type", "the profile needs either catalog_type or catalogs").Hint = "for a folder, set catalog_type: local and root: PATH"
 	case p.Schema == "":
 		mistakes.Add("schema", `the profile key "schema" is missing`)
 	default:
@@ -85,13 +85,13 @@ func (p *profile) readSeveral(mistakes *sdk.Mistakes) {
 	}
 	i := slices.Index(names, p.Database)
 	if i < 0 {
-		mistakes.Add("database", "the default catalog %q is not among the profile's catalogs", p.Database).WithHint("they are %s", commas(names))
+		mistakes.Add("database", "the default catalog %q is not among the profile's catalogs", p.Database).Hint = "they are " + commas(names)
 		return
 	}
 	if own := textAt(p.Catalogs[i], "schema"); p.Schema == "" {
 		p.Schema = own
 	} else if own != "" && own != p.Schema {
-		mistakes.Add("schema", "the profile's schema is not that of its default catalog").WithHint("remove it: each of the catalogs has its own")
+		mistakes.Add("schema", "the profile's schema is not that of its default catalog").Hint = "remove it: each of the catalogs has its own"
 	}
 }
 

@@ -32,12 +32,7 @@ func (c pythonConn) Export(ctx context.Context, sql, file string) ([]string, err
 		return nil, err
 	}
 	c.cleanUps = append(c.cleanUps, q.close)
-	for name, version := range q.versions {
-		// If the model's own table changes, its rows cannot be computed again.
-		if _, isLocked := c.locked[name]; isLocked && c.consulted[name] == "" {
-			c.consulted[name] = version
-		}
-	}
+	c.noteConsulted(q)
 	columns, err := c.access.Describe(ctx, q.SQL)
 	if err != nil {
 		return nil, q.failure(err, 0)

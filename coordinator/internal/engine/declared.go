@@ -28,6 +28,7 @@ func (w *workspace) declareStorage() error {
 		}
 	}
 	w.target.Declared = nil
+	named := map[[3]string]bool{}
 	for _, node := range append(append(deferred, sources...), own...) {
 		config, external := py.NewDict(0), py.NewDict(0)
 		for _, key := range keys {
@@ -38,9 +39,11 @@ func (w *workspace) declareStorage() error {
 		if node.Source != nil && node.Source.External != nil {
 			external = node.Source.External
 		}
-		if config.Len()+external.Len() == 0 {
+		name := [3]string{node.Database, node.Schema, node.Alias}
+		if config.Len()+external.Len() == 0 && !named[name] {
 			continue
 		}
+		named[name] = true
 		values, err := adapter.ToValueMap(py.DictOf("config", config, "external", external))
 		if err != nil {
 			return diag.At(diag.Runtime, node.Pos, err)

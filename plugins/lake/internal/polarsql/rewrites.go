@@ -172,8 +172,8 @@ func (t *translator) timeFormat(name, format *item) {
 
 // operators rewrites what stands between terms.
 func (t *translator) operators(list terms) {
-	for i := 0; i < len(list); i++ {
-		switch m := list[i]; {
+	for i, m := range list {
+		switch {
 		case m.is("+", "-") && list.at(i-1).isOperand() && list.at(i+1).class == isDays:
 			t.shift(list, i)
 		case patternOperators[m.key] != "" && list.at(i-1).isOperand():

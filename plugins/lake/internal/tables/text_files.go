@@ -2,7 +2,9 @@ package tables
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -41,7 +43,7 @@ func (a Access) csvReader(ctx context.Context, paths []string, given *pb.ValueMa
 		"delim = "+literal(o.Separator), "quote = "+literal(o.Quote), "escape = "+literal(o.Quote), "comment = "+literal(o.Comment),
 		"encoding = "+literal(strings.Replace(o.Encoding, "utf8", "utf-8", 1)), fmt.Sprint("header = ", o.HasHeader), fmt.Sprint("skip = ", o.SkipRows))
 	found, err := a.describeFiles(ctx, from)
-	if err != nil {
+	if err := o.checkShape(paths[0], found, err, sdk.Lookup(given, "separator") != nil); err != nil {
 		return reader{}, err
 	}
 	columns, cells := slices.Clone(found), make([]string, len(found))
@@ -71,6 +73,23 @@ func (a Access) csvReader(ctx context.Context, paths []string, given *pb.ValueMa
 		}
 		return "select " + o.withFile(outputs) + " from " + from
 	}}, err
+}
+
+// checkShape explains a file that DuckDB could not split into columns, or that it would take for one column or for no rows.
+func (o csvOptions) checkShape(path string, found []Column, err error, separatorIsSet bool) error {
+	info, _ := os.Stat(path)
+	switch {
+	case err != nil && strings.Contains(err.Error(), "Error when sniffing"):
+		return fmt.Errorf("its lines do not all have the same number of cells with the separator %q, or do not all end alike; "+
+			"mend the file, or set separator, quote_char or skip_rows in read_options", o.Separator)
+	case err != nil:
+		return err
+	case o.HasHeader && info != nil && info.Size() == 0:
+		return errors.New("the file is empty, and has not even a header")
+	case len(found) == 1 && !separatorIsSet && strings.ContainsAny(found[0].Name, ";\t|"):
+		return fmt.Errorf("its header %q has no comma; set separator in read_options", found[0].Name)
+	}
+	return nil
 }
 
 // cell gives a column's text, with null_values made null.

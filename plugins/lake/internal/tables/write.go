@@ -41,6 +41,9 @@ func (a Access) Replace(ctx context.Context, name Name, layout Layout, content C
 	if layout.Mistake != nil {
 		return 0, layout.Mistake
 	}
+	if layout.Location != "" {
+		return 0, sdk.ConfigErrorf("external", "%s has an external.location, which can only be read", name)
+	}
 	if len(layout.PartitionBy) > 0 && layout.Format != catalog.Native {
 		return 0, sdk.ConfigErrorf("partition_by", "partition_by is not supported with file_format %s", layout.Format).WithHint("use delta")
 	}

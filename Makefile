@@ -1,5 +1,7 @@
 MODULES := sdk coordinator $(patsubst %/go.mod,%,$(wildcard plugins/*/go.mod plugins/catalogs/*/go.mod examples/*/go.mod)) e2e
 PLUGINS := $(wildcard plugins/*/cmd/* plugins/catalogs/*/cmd/*)
+# This takes minutes to compile, so it is left to `make test-services`.
+HEAVY := plugins/catalogs/iceberg%
 TOOLS := $(CURDIR)/.tools
 VENV := $(TOOLS)/venv
 VENDORS := hologres velodb
@@ -11,22 +13,26 @@ export GOWORK := off
 # Binaries name no folder of the machine that built them.
 export GOFLAGS += -trimpath
 
-.PHONY: build standins demo test test-services test-vendors bench bench-lake lint generate install clean
+.PHONY: build coordinator $(PLUGINS) standins demo test test-services test-vendors bench bench-lake lint generate install clean
 
-build:
+build: coordinator $(PLUGINS)
+
+coordinator:
 	CGO_ENABLED=0 go -C coordinator build -ldflags=-s -o $(CURDIR)/bin/ ./cmd/tenon
-	set -e; for plugin in $(PLUGINS); do go -C $$plugin build -ldflags=-s -o $(CURDIR)/bin/ .; done
-	ln -sf tenon-adapter-velodb bin/tenon-adapter-doris
+
+$(PLUGINS):
+	go -C $@ build -ldflags=-s -o $(CURDIR)/bin/ .
+	$(if $(filter %-velodb,$@),ln -sf tenon-adapter-velodb bin/tenon-adapter-doris)
 
 # Test-only servers that imitate the warehouses which cannot be started locally.
 standins:
 	set -e; for standin in $(wildcard e2e/cmd/standin-*); do go -C $$standin build -o $(CURDIR)/bin/ .; done
 
-demo: build
+demo: coordinator plugins/duckdb/cmd/tenon-adapter-duckdb
 	cd examples/bakery && ../../bin/tenon build && ../../bin/tenon show --select product_sales
 
-test: build
-	TENON_BIN=$(CURDIR)/bin scripts/with-postgres.sh sh -ec 'for module in $(MODULES); do go -C $$module test -count=1 ./...; done'
+test: coordinator $(filter-out $(HEAVY),$(PLUGINS))
+	TENON_BIN=$(CURDIR)/bin scripts/with-postgres.sh sh -ec 'for module in $(filter-out $(HEAVY),$(MODULES)); do go -C $$module test -count=1 ./...; done'
 
 test-services: build $(VENV)/installed $(TOOLS)/lake/installed test-vendors
 	scripts/need-programs.sh chromium fish zsh

@@ -3,7 +3,9 @@ package engine
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"sync"
 
 	"tenon/coordinator/internal/diag"
 	"tenon/coordinator/internal/events"
@@ -60,10 +62,37 @@ func (c *call) clean() error {
 	}
 	for _, target := range root.CleanTargets {
 		path := root.Abs(target)
-		if err := os.RemoveAll(path); err != nil {
+		if err := removeAll(path, make(chan struct{}, 2*runtime.GOMAXPROCS(0))); err != nil {
 			return err
 		}
 		c.log.Emit(events.Event{Kind: events.Kind{Name: "ConfirmCleanPath", Code: "Z013"}, Level: events.Info, Message: "Cleaned " + path, Data: events.Data{"path": path}})
 	}
 	return nil
+}
+
+// removeAll is os.RemoveAll that empties as many further folders at once as spare has room for.
+func removeAll(path string, spare chan struct{}) error {
+	var entries []os.DirEntry
+	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+		entries, _ = os.ReadDir(path)
+	}
+	// Whatever fails in here fails again below, where it is reported.
+	var removing sync.WaitGroup
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		inner := filepath.Join(path, entry.Name())
+		select {
+		case spare <- struct{}{}:
+			removing.Go(func() {
+				_ = removeAll(inner, spare)
+				<-spare
+			})
+		default:
+			_ = removeAll(inner, spare)
+		}
+	}
+	removing.Wait()
+	return os.RemoveAll(path)
 }

@@ -20,6 +20,7 @@ func TestSourcesInFiles(t *testing.T) {
 		"lake/raw/events.ndjson":       strings.Repeat(`{"n": 1}`+"\n", 30_000) + `{"n": 0.5}`,
 		"models/written.sql":           "{{ config(alias='a.b', partition_by='part') }} select 1 as id, 'x' as part",
 		"models/codes.sql":             incremental("file_format='csv'", "select '007' as code", "select '010' as code"),
+		"lake/raw/titled.csv":          "Sales report,\nid,column1\n1,2\n",
 		"models/sources.yml": `
 sources:
   - name: raw
@@ -40,6 +41,8 @@ sources:
       - {name: option, external: {location: raw/late.csv}, config: {read_options: {seperator: ";"}}}
       - {name: semicolons}
       - {name: ragged}
+      - {name: titled}
+      - {name: below, external: {location: raw/titled.csv}, config: {read_options: {skip_rows: 1}}}
       - {name: empty}
       - {name: twice, external: {location: raw/late.csv}}
       - {name: again, identifier: twice, external: {location: raw/marked.csv}}
@@ -49,6 +52,7 @@ sources:
 		"late": "schema_overrides", "up": "external.location", "absolute": "external.location", "url": "external.location", "absent": "external.location",
 		"extra": "external.row_format", "option": `did you mean "separator"`, "typed": "unknown type",
 		"semicolons": "set separator", "ragged": "same number of cells", "empty": "the file is empty", "twice": "names both",
+		"titled": "line 1 is a title",
 	}
 	for name := range failures {
 		content["models/"+name+".sql"] = "from {{ source('raw', '" + name + "') }}"
@@ -58,12 +62,13 @@ sources:
 	p.wantRows("select id + 1, name from {{ source('raw', 'marked') }}", "2|a\r\nb", "3|é")
 	p.wantRows("select (select sum(n) from raw.whole) as a, (select sum(n) from raw.events) as b", "201.5|30000.5")
 	p.wantRows("select n, file like '%/lake/raw/in[1]/x.data' from raw.globbed", "1|true")
+	p.wantRows("select id, column1 from raw.below", "1|2")
 	p.wantRows("from raw.delta union all from raw.hive", "1|x", "1|x")
 	p.Run("run", "--select", "codes")
 	if got := p.Read("lake/main/codes.csv"); got != "code\n007\n010\n" {
 		t.Errorf("a rewrite must keep text as it is; got %q", got)
 	}
-	p.Write(files{"lake/raw/semicolons.csv": "a\n", "lake/raw/ragged.csv": "a\n", "lake/raw/empty.csv": "a\n"})
+	p.Write(files{"lake/raw/semicolons.csv": "a\n", "lake/raw/ragged.csv": "a\n", "lake/raw/empty.csv": "a\n", "lake/raw/titled.csv": "a\nb\n"})
 	if output := p.Run("docs", "generate"); !strings.Contains(output, `"raw/*.gz"`) || !strings.Contains(p.Read("target/catalog.json"), `"Float64"`) {
 		t.Errorf("absent files must only warn, and the others be listed with Polars' types:\n%s", output)
 	}

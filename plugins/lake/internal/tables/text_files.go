@@ -39,11 +39,12 @@ func (a Access) csvReader(ctx context.Context, paths []string, given *pb.ValueMa
 	if mark := sdk.Lookup(given, "quote_char"); mark != nil && mark.GetKind() == nil {
 		o.Quote = ""
 	}
-	from := o.call("read_csv", paths, "all_varchar = true", "allow_quoted_nulls = false", "hive_partitioning = false", "sample_size = 2048",
-		"delim = "+literal(o.Separator), "quote = "+literal(o.Quote), "escape = "+literal(o.Quote), "comment = "+literal(o.Comment),
-		"encoding = "+literal(strings.Replace(o.Encoding, "utf8", "utf-8", 1)), fmt.Sprint("header = ", o.HasHeader), fmt.Sprint("skip = ", o.SkipRows))
+	from := o.readCSV(paths)
 	found, err := a.describeFiles(ctx, from)
 	if err := o.checkShape(paths[0], found, err, sdk.Lookup(given, "separator") != nil); err != nil {
+		return reader{}, err
+	}
+	if err := a.refuseTitle(ctx, o, paths[0], found); err != nil {
 		return reader{}, err
 	}
 	columns, cells := slices.Clone(found), make([]string, len(found))
@@ -73,6 +74,32 @@ func (a Access) csvReader(ctx context.Context, paths []string, given *pb.ValueMa
 		}
 		return "select " + o.withFile(outputs) + " from " + from
 	}}, err
+}
+
+func (o csvOptions) readCSV(paths []string) string {
+	return o.call("read_csv", paths, "all_varchar = true", "allow_quoted_nulls = false", "hive_partitioning = false", "sample_size = 2048",
+		"delim = "+literal(o.Separator), "quote = "+literal(o.Quote), "escape = "+literal(o.Quote), "comment = "+literal(o.Comment),
+		"encoding = "+literal(strings.Replace(o.Encoding, "utf8", "utf-8", 1)), fmt.Sprint("header = ", o.HasHeader), fmt.Sprint("skip = ", o.SkipRows))
+}
+
+// refuseTitle fails if the header names no column but its first, as a spreadsheet's title row does.
+func (a Access) refuseTitle(ctx context.Context, o csvOptions, path string, found []Column) error {
+	// DuckDB makes up such names for empty cells, but a file may have them too.
+	isGiven := func(column Column) bool { return !strings.HasPrefix(column.Name, "column") }
+	if !o.HasHeader || o.NewColumns != nil || o.Schema != nil || len(found) < 2 || slices.ContainsFunc(found[1:], isGiven) {
+		return nil
+	}
+	o.HasHeader, o.FileColumn = false, ""
+	rows, err := a.Conn.Fetch(ctx, "from "+o.readCSV([]string{path})+" limit 1")
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	for i := 1; i < len(found); i++ {
+		if rows[0].Text(i) != "" {
+			return nil
+		}
+	}
+	return fmt.Errorf("line %d is a title or an empty row, and not a header; set skip_rows in read_options", o.SkipRows+1)
 }
 
 // checkShape explains a file that DuckDB could not split into columns, or that it would take for one column or for no rows.

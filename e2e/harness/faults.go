@@ -2,10 +2,14 @@ package harness
 
 import (
 	"fmt"
+	"os"
 	"testing"
 
 	"tenon/e2e/standin"
 )
+
+// AllFaults asks for the trials that `make test` has no time for.
+var AllFaults = os.Getenv("TENON_ALL_FAULTS") != ""
 
 // Replacement is a run of tenon that takes a relation from old rows to new ones.
 type Replacement struct {
@@ -26,17 +30,18 @@ type Replacement struct {
 }
 
 // FailEachStatement tries a replacement with each of its statements in turn meeting
-// each of the faults, or both kinds if none is given. The old rows or the new must
+// an outage, and under AllFaults a refusal too. The old rows or the new must
 // be there afterwards, and the next run must succeed. It gives the number of trials.
 //
 // The project's stand-in must have no other client meanwhile.
-func (p *Project) FailEachStatement(r Replacement, faults ...standin.Fault) (trials int) {
+func (p *Project) FailEachStatement(r Replacement) (trials int) {
 	p.t.Helper()
 	if p.Server == nil {
 		p.t.Skip("only a stand-in can be told to fail")
 	}
-	if len(faults) == 0 {
-		faults = []standin.Fault{standin.Refusal, standin.Outage}
+	faults := []standin.Fault{standin.Outage}
+	if AllFaults {
+		faults = append(faults, standin.Refusal)
 	}
 	for _, fault := range faults {
 		for n := 1; p.trial(r, fault, n); n++ {

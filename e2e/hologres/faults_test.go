@@ -2,16 +2,12 @@ package hologres
 
 import (
 	"cmp"
-	"flag"
 	"slices"
 	"strings"
 	"testing"
 
 	"tenon/e2e/harness"
-	"tenon/e2e/standin"
 )
-
-var allFaults = flag.Bool("all-faults", false, "fail every replacement in both ways, which takes minutes")
 
 // TestFailureAtEachStatement builds each project from old rows, and then again from
 // new ones. Its model `facts` reads the table `feed`.
@@ -46,7 +42,7 @@ func TestFailureAtEachStatement(t *testing.T) {
 		},
 		{name: "dynamic table", settings: dynamic, want: replaced, fullRefresh: true},
 	} {
-		if !each.always && !*allFaults {
+		if !each.always && !harness.AllFaults {
 			continue
 		}
 		t.Run(each.name, func(t *testing.T) {
@@ -91,7 +87,7 @@ func TestFailureAtEachStatementOfOthers(t *testing.T) {
 		{"view to table", "models/facts.sql", days(1, 1, "old"), model(table, days(1, 1, "new")), ""},
 		{"snapshot", "snapshots/facts.sql", strings.Replace(snapshot, "LABEL", "old", 1), strings.Replace(snapshot, "LABEL", "new", 1), " where dbt_valid_to is null"},
 	} {
-		if each.name != "seed" && !*allFaults {
+		if each.name != "seed" && !harness.AllFaults {
 			continue
 		}
 		t.Run(each.name, func(t *testing.T) {
@@ -114,9 +110,5 @@ func failEachStatement(t *testing.T, p *harness.Project, r harness.Replacement) 
 	// This stands for waiting until the dead run's lease has expired.
 	r.Recover = func() { p.Exec(t, "delete from $SCHEMA.tenon__leases") }
 	r.Check = func() { p.WantRows(t, relations+" and relname ~ '__'") }
-	faults := []standin.Fault{standin.Outage}
-	if *allFaults {
-		faults = append(faults, standin.Refusal)
-	}
-	t.Log(p.FailEachStatement(r, faults...), "trials")
+	t.Log(p.FailEachStatement(r), "trials")
 }

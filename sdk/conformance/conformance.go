@@ -153,7 +153,7 @@ func (s *Suite) verdict(ctx context.Context, name string) (Status, string) {
 		}
 	}
 	// One crash fails one case, and not all that follow.
-	if s.process.Exited() {
+	if !s.process.Answers() {
 		if err := s.launch(ctx); err != nil {
 			return Failed, err.Error()
 		}

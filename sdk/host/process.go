@@ -114,6 +114,12 @@ func (p *Process) startFailure(err error) error {
 // Exited reports whether the plugin has ended.
 func (p *Process) Exited() bool { return p.client.Exited() }
 
+// Answers reports whether the plugin still serves. It asks, since the news of an exit comes later than the broken call.
+func (p *Process) Answers() bool {
+	protocol, err := p.client.Client()
+	return err == nil && protocol.Ping() == nil
+}
+
 // LastWords describes how a plugin that stopped answering ended.
 func (p *Process) LastWords() string {
 	for deadline := time.Now().Add(lastWordsTimeout); !p.client.Exited(); time.Sleep(lastWordsTimeout / 100) {
